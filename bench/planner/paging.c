@@ -5,8 +5,8 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
-#include "planner/problem.h"
-#include "planner/schedule.h"
+#include "planner/core/problem.h"
+#include "planner/schedule/list_scheduler.h"
 #include "timeline/heap.h"
 #include "timeline/timeline.h"
 

@@ -11,8 +11,8 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "paging.h"
-#include "planner/order.h"
 #include "planner/planner.h"
+#include "planner/reorder.h"
 #include "timeline/facts.h"
 
 static const char usage[] =

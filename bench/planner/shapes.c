@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
-#include "planner/random.h"
+#include "planner/core/random.h"
 
 #define BYTES_PER_NS 25.0
 

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "planner/integer.h"
-#include "planner/order.h"
-#include "planner/search.h"
+#include "planner/ilp/glpk.h"
+#include "planner/reorder.h"
+#include "planner/search/search.h"
 #include "timeline/facts.h"
 
 #define ROUNDING 1e-9

@@ -6,7 +6,7 @@
 #define FRUGAL_PLANNER_PLANNER_H
 
 #include "format/plan.h"
-#include "planner/budget.h"
+#include "planner/core/effort.h"
 
 #define NO_HOST_LIMIT UINT64_MAX
 

@@ -1,16 +1,2 @@
-/* The steady state of a plan: a schedule for one iteration of its loop that ends as it began. */
-#ifndef FRUGAL_PLANNER_STEADY_H
-#define FRUGAL_PLANNER_STEADY_H
-
-#include "planner/planner.h"
-#include "timeline/timeline.h"
-
-/* Looks for a loop in PLAN, which planner_plan made with OPTIONS, and fills PLAN->loop if there is
- * one. Exits if memory runs out. */
-void steady_plan(struct plan *plan, const struct planner_options *options, struct budget *budget);
-
-/* Sets *NS to what an iteration of PLAN's loop takes, which must have steps. False, with FAULT
- * set, if the loop's schedule breaks a rule or does not end as it began. */
-bool steady_price(const struct plan *plan, double *ns, struct timeline_fault *fault);
-
-#endif
+/* Moved. Include the header below instead. */
+#include "planner/loop/steady_state.h"

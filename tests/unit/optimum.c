@@ -2,9 +2,9 @@
  * profiles. FRUGAL_TEST_CASES sets how many. */
 #include <math.h>
 
+#include "planner/core/random.h"
 #include "planner/planner.h"
-#include "planner/random.h"
-#include "planner/search.h"
+#include "planner/search/search.h"
 #include "timeline/timeline.h"
 #include "tiny.h"
 #include "unit.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "planner/random.h"
+#include "planner/core/random.h"
 #include "timeline/facts.h"
 
 enum where { UNUSED, ON_DEVICE, ON_HOST, FREED };

@@ -1,0 +1,141 @@
+#include "planner/core/problem.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "timeline/facts.h"
+#include "timeline/walk.h"
+
+static void list_stages(struct problem *problem)
+{
+    const struct profile *profile = problem->profile;
+    uint64_t *live = facts_live_bytes(profile, problem->order);
+    problem->stages = xcalloc(problem->stage_count + (size_t)1, sizeof *problem->stages);
+    for (uint32_t place = 0; place < problem->stage_count; place++) {
+        const struct step *step = &profile->steps[order_step_at(problem->order, place)];
+        problem->stages[place] = (struct stage){
+            .ns = step->ns,
+            .idle_ns = step->idle_ns,
+            .spare = (int64_t)(problem->capacity - live[place]),
+            .takes_engine = {step_takes_engine(step, TO_DEVICE), step_takes_engine(step, TO_HOST)},
+        };
+        problem->baseline_ns += step->idle_ns;
+        problem->baseline_ns += step->ns;
+    }
+    free(live);
+}
+
+/* Lists a gap after every use, empty ones included. Returns how many. */
+static uint32_t list_gaps(struct problem *problem)
+{
+    const struct profile *profile = problem->profile;
+    uint32_t *free_places = facts_free_places(profile, problem->order);
+    struct gap **latest = xcalloc(profile->buffer_count, sizeof *latest);
+    problem->gaps = xcalloc(profile->use_count, sizeof *problem->gaps);
+    uint32_t count = 0;
+    for (uint32_t place = 0; place < problem->stage_count; place++) {
+        uint32_t step = order_step_at(problem->order, place);
+        for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
+            struct use use = step_use(profile, step, i);
+            struct gap *before = latest[use.buffer], *gap = &problem->gaps[count++];
+            uint32_t freed = free_places[use.buffer];
+            *gap = (struct gap){
+                .size = profile_size(profile, use.buffer),
+                .buffer = use.buffer,
+                .open = place + 1,
+                .close = freed == NO_STEP ? problem->stage_count : freed + 1,
+                .previous = before && !use.writes ? (uint32_t)(before - problem->gaps) : NO_GAP,
+            };
+            if (before) {
+                before->close = place;
+                before->fetches = true;
+            } else {
+                problem->stages[place].fresh += gap->size;
+            }
+            latest[use.buffer] = gap;
+        }
+    }
+    free(latest);
+    free(free_places);
+    return count;
+}
+
+/* A gap matters if memory is short within it, or if leaving in it makes chunks clean for one that
+ * does. */
+static bool *find_useful_gaps(const struct problem *problem, uint32_t count)
+{
+    uint32_t *short_before = xcalloc(problem->stage_count + (size_t)1, sizeof *short_before);
+    for (uint32_t place = 0; place < problem->stage_count; place++)
+        short_before[place + 1] = short_before[place] + (problem->stages[place].spare < 0);
+    bool *useful = xcalloc(count, sizeof *useful);
+    for (uint32_t index = count; index--;) {
+        const struct gap *gap = &problem->gaps[index];
+        useful[index] |= short_before[gap->close] > short_before[gap->open];
+        if (useful[index] && gap->previous != NO_GAP)
+            useful[gap->previous] = true;
+    }
+    free(short_before);
+    return useful;
+}
+
+static void keep_useful_gaps(struct problem *problem, uint32_t count)
+{
+    bool *useful = find_useful_gaps(problem, count);
+    uint32_t *renumbered = xcalloc(count, sizeof *renumbered);
+    for (uint32_t index = 0; index < count; index++) {
+        struct gap gap = problem->gaps[index];
+        if (gap.previous != NO_GAP)
+            gap.previous = renumbered[gap.previous];
+        renumbered[index] = gap.previous;
+        if (useful[index] && gap.open < gap.close) {
+            renumbered[index] = problem->gap_count;
+            problem->gaps[problem->gap_count++] = gap;
+        }
+    }
+    free(renumbered);
+    free(useful);
+}
+
+void problem_init(struct problem *problem, const struct profile *profile, const uint32_t *order,
+                  uint64_t limit)
+{
+    uint64_t unit = profile->device.granularity;
+    *problem = (struct problem){
+        .profile = profile,
+        .order = order,
+        .limit = limit,
+        .capacity = min_u64(limit - profile->fixed, INT64_MAX) / unit * unit,
+        .stage_count = (uint32_t)profile->step_count,
+    };
+    list_stages(problem);
+    keep_useful_gaps(problem, list_gaps(problem));
+}
+
+void problem_free(struct problem *problem)
+{
+    free(problem->stages);
+    free(problem->gaps);
+}
+
+uint64_t problem_least_chunk(const struct profile *profile)
+{
+    uint64_t total = 0;
+    for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
+        total += profile_size(profile, buffer);
+    return round_up(total / (WALK_MAX_CHUNKS / 2) + 1, profile->device.granularity);
+}
+
+double problem_byte_ns(const struct problem *problem, enum direction direction, uint64_t size,
+                       uint64_t chunk)
+{
+    const struct profile *profile = problem->profile;
+    const struct link *link = &profile->link[direction];
+    double bare = 1e9 / link->bytes_per_second;
+    if (!chunk)
+        return bare;
+    uint64_t pieces = (size - 1) / chunk + 1;
+    double pieces_per_byte = (double)pieces / (double)size;
+    return later(bare + link->latency_ns * pieces_per_byte,
+                 (direction == TO_DEVICE ? profile->map_ns : profile->unmap_ns) * pieces_per_byte);
+}

@@ -1,0 +1,22 @@
+/* Cyclic schedules: cut from the plan for an unrolled loop, and priced by unrolling them again. */
+#ifndef FRUGAL_PLANNER_LOOP_EXTRACT_H
+#define FRUGAL_PLANNER_LOOP_EXTRACT_H
+
+#include "planner/loop/unroll.h"
+#include "timeline/timeline.h"
+
+/* Takes one iteration's worth of UNROLLED's moves, which must be valid and in the order of the
+ * walk, and adds what it takes to end as it began. It starts at the step of WITHIN where that is
+ * least; one iteration more must follow. Appends to LOOP's `moves` and `away`. */
+void cycle_cut(const struct unrolled *unrolled, struct span within, struct plan_loop *loop);
+
+struct cycle_cost {
+    double ns;     /* for each iteration, once it has settled */
+    uint64_t host; /* the most page-locked memory, idle buffers included */
+};
+
+/* Runs LOOP several times over on the timeline. False, with FAULT set, if it breaks a rule. */
+bool cycle_price(const struct iteration *iteration, const struct plan_loop *loop,
+                 struct cycle_cost *cost, struct timeline_fault *fault);
+
+#endif

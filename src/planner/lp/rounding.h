@@ -1,0 +1,31 @@
+/* Which chunks leave in which gap. */
+#ifndef FRUGAL_PLANNER_LP_ROUNDING_H
+#define FRUGAL_PLANNER_LP_ROUNDING_H
+
+#include "planner/core/problem.h"
+#include "planner/lp/first_order.h"
+
+/* Chunks of full size are alike, so only their number matters. Clean ones leave first, unless
+ * `clean` asks for more to be copied. */
+struct choice {
+    uint32_t count; /* of full size */
+    uint32_t clean; /* of full size that should be clean afterwards */
+    bool tail;      /* the short last chunk, if the buffer has one */
+};
+
+static inline uint64_t choice_bytes(struct choice choice, const struct gap *gap, uint64_t chunk)
+{
+    return choice.count * chunk + (choice.tail ? gap->size % chunk : 0);
+}
+
+/* Sets CHOICES to whole chunks near SHARES (NULL for none). A BIAS of 0 rounds to the nearest and
+ * 0.5 rounds up. With CARRY, what one gap gains or loses is made up in the next. */
+void choices_round(const struct problem *problem, uint64_t chunk, const struct share *shares,
+                   double bias, bool carry, struct choice *choices);
+
+/* Adds chunks until every step fits: first those that SHARES (or NULL) had leave in part, then
+ * those needed last. The gap SPARED (or NO_GAP) gives only when no other can. */
+void choices_repair(const struct problem *problem, uint64_t chunk, const struct share *shares,
+                    uint32_t spared, struct choice *choices);
+
+#endif

@@ -1,0 +1,31 @@
+/* Turns a choice of chunks into moves.
+ *
+ * Steps are scheduled one by one, each as early as it can run. A chunk's fetch is placed only when
+ * its step comes up, and then in the past: at the earliest time since which its memory has lain
+ * unused. So a fetch never delays an earlier step, and may overtake one that waits for its
+ * offload. A chunk whose memory was never needed stays where it is. */
+#ifndef FRUGAL_PLANNER_SCHEDULE_LIST_SCHEDULER_H
+#define FRUGAL_PLANNER_SCHEDULE_LIST_SCHEDULER_H
+
+#include "planner/lp/rounding.h"
+
+/* Which of the waiting chunks is copied out next. */
+enum queueing { NEEDED_FIRST, IDLE_FIRST, NEEDED_LAST, QUEUEING_COUNT };
+
+struct policy {
+    enum queueing queueing;
+    /* Trust that the choice pays off later. Keep offloads whose memory nothing has needed yet, if
+     * they clean a chunk for a later gap or are for good; and where fetching is the slower way,
+     * hold steps back to leave room for it. */
+    bool trusting;
+};
+
+/* Replaces MOVES with a valid schedule, in the order of the walk. Every step must fit under
+ * CHOICES, which is lowered to what did leave. */
+void schedule_moves(const struct problem *problem, uint64_t chunk, struct policy policy,
+                    struct choice *choices, struct moves *moves);
+
+/* Appends MOVE, or joins it to the last one where they are one run of chunks. */
+void moves_append(struct moves *moves, struct move move);
+
+#endif

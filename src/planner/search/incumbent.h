@@ -1,0 +1,37 @@
+/* Prices candidate choices on the timeline and keeps the best plan. */
+#ifndef FRUGAL_PLANNER_SEARCH_INCUMBENT_H
+#define FRUGAL_PLANNER_SEARCH_INCUMBENT_H
+
+#include "planner/schedule/list_scheduler.h"
+
+struct candidate {
+    uint64_t chunk;
+    struct policy policy;
+    struct choice *choices; /* malloc'd, by gap */
+    double cost;            /* its time, and a little for each byte moved; INFINITY if no plan */
+};
+
+struct contest {
+    const struct problem *problem;
+    uint64_t host_limit;
+    struct candidate best;
+    struct moves moves; /* the best's */
+    struct predicted predicted;
+    double work;       /* steps, gaps and chunks handled so far: a clock that ignores load */
+    struct plan trial; /* borrows the profile and the order */
+};
+
+/* PROBLEM must outlive CONTEST. HOST_LIMIT is UINT64_MAX for none. */
+void contest_init(struct contest *contest, const struct problem *problem, uint64_t host_limit);
+void contest_free(struct contest *contest);
+
+/* Schedules and prices CANDIDATE, under whose choices every step must fit. Sets its cost, and
+ * lowers its choices to what did leave. */
+void contest_enter(struct contest *contest, struct candidate *candidate);
+
+/* A candidate in which nothing leaves. */
+struct candidate candidate_new(const struct problem *problem, uint64_t chunk);
+void candidate_copy(const struct problem *problem, struct candidate *to,
+                    const struct candidate *from);
+
+#endif

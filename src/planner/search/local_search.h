@@ -1,0 +1,12 @@
+/* Local search on the timeline itself, for what the model does not see: whole chunks in flight. */
+#ifndef FRUGAL_PLANNER_SEARCH_LOCAL_SEARCH_H
+#define FRUGAL_PLANNER_SEARCH_LOCAL_SEARCH_H
+
+#include "planner/search/incumbent.h"
+
+/* Enters small changes to CANDIDATE, keeping those that cost no more, until the contest has done
+ * WORK more or nothing has helped for long. */
+void polish(struct contest *contest, struct candidate *candidate, double work,
+            struct budget *budget);
+
+#endif
