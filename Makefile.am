@@ -40,7 +40,7 @@ include man/Makemodule.am
 include scripts/Makemodule.am
 if HAVE_CUDA
 include src/session/Makemodule.am
-include src/launch/Makemodule.am
+include src/launcher/Makemodule.am
 include src/shim/Makemodule.am
 include tests/softgpu/Makemodule.am
 include tests/programs/Makemodule.am

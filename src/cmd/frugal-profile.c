@@ -3,8 +3,8 @@
 
 #include "base/command.h"
 #include "base/size.h"
-#include "launch/launch.h"
-#include "launch/options.h"
+#include "launcher/launcher.h"
+#include "launcher/options.h"
 
 enum { OPTION_STOP_AFTER = OPTION_OWN, OPTION_VERIFY };
 

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/command.h"
-#include "launch/launch.h"
-#include "launch/options.h"
+#include "launcher/launcher.h"
+#include "launcher/options.h"
 
 enum { OPTION_STRICT = OPTION_OWN };
 

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Every function in cuda.h that launches, copies, sets or allocates, or that takes a device pointer,
-# is exported by the shim or listed with a reason in src/shim/unhooked.txt. A new toolkit's
+# is exported by the shim or listed with a reason in src/shim/hooks/unhooked.txt. A new toolkit's
 # additions fail here until someone has decided about them.
 # shellcheck source=tests/cli/lib.sh
 . "${FRUGAL_SOURCE:?}/tests/cli/lib.sh"
 
 header=${CUDA_HOME:-/usr/local/cuda}/include/cuda.h
-list=$FRUGAL_SOURCE/src/shim/unhooked.txt
+list=$FRUGAL_SOURCE/src/shim/hooks/unhooked.txt
 if [[ ! -f $header || ! -f $list ]] || ! hash cc nm 2>/dev/null; then
     skip "needs the source tree, cuda.h, cc and nm"
 fi

@@ -1,4 +1,4 @@
-#include "launch/attribute.h"
+#include "launcher/attribute.h"
 #include "unit.h"
 
 static void add(struct attribution *attribution, struct timing *timings, uint32_t call,

@@ -2,7 +2,7 @@
 #include "../kit/kernel.h"
 
 #include "module.h"
-#include "shim/digest_kernel.cu"
+#include "shim/memory/digest_kernel.cu"
 
 KERNEL(frugal_digest, COST_BYTES(8 * count), (const unsigned long long *, words),
        (unsigned long long, count), (unsigned long long *, sums))

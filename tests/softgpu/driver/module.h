@@ -25,7 +25,7 @@ struct module {
     struct module *next;
 };
 
-/* The host build of src/shim/digest_kernel.cu. */
+/* The host build of src/shim/memory/digest_kernel.cu. */
 const struct kit_module *digest_module(void);
 
 /* The function that HANDLE, of either family, stands for in CONTEXT. */

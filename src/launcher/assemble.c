@@ -1,0 +1,258 @@
+/* The journal is read in three passes, since CUPTI's records come late and in any order: which
+ * driver call was which step; when each step ran, and so how many steps there are to keep and
+ * which buffers could move; and the steps themselves. */
+#include "launcher/assemble.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "launcher/attribute.h"
+#include "session/trace.h"
+
+#define NOT_LISTED UINT32_MAX
+
+struct recorded_buffer {
+    uint64_t size;
+    uint32_t index; /* in the profile */
+    bool kept;
+};
+
+struct assembly {
+    struct profile *profile;
+    const char **names;
+    struct attribution attribution;
+    struct timing *timings;
+    struct recorded_buffer *buffers;
+    uint32_t *after;
+    size_t name_count, timing_count, buffer_count, after_count;
+    size_t name_capacity, timing_capacity, buffer_capacity, after_capacity;
+    size_t steps_run;
+
+    /* The third pass's place. */
+    size_t steps_seen, buffers_seen;
+    uint64_t kept;
+    uint32_t graph; /* the launch whose nodes are being read, or NO_STEP */
+};
+
+typedef void visitor(struct assembly *assembly, enum journal_tag tag,
+                     const union journal_record *record, const char *text);
+
+static void read_journal(FILE *stream, struct assembly *assembly, visitor *visit)
+{
+    rewind(stream);
+    union journal_record record;
+    for (int tag; (tag = getc(stream)) != EOF && tag < JOURNAL_TAGS &&
+                  fread(&record, journal_record_size(tag), 1, stream) == 1;) {
+        char *text = tag == JOURNAL_NAME ? xcalloc((size_t)record.number + 1, 1) : NULL;
+        if (!text || fread(text, 1, record.number, stream) == record.number)
+            visit(assembly, tag, &record, text);
+        free(text);
+    }
+}
+
+static void survey(struct assembly *assembly, enum journal_tag tag,
+                   const union journal_record *record, const char *text)
+{
+    switch (tag) {
+    case JOURNAL_NAME:
+        XRESERVE(assembly->names, assembly->name_capacity, assembly->name_count + 1);
+        assembly->names[assembly->name_count] = profile_intern(assembly->profile, text);
+        xcheck(assembly->names[assembly->name_count++]);
+        break;
+    case JOURNAL_BUFFER:
+        XRESERVE(assembly->buffers, assembly->buffer_capacity, assembly->buffer_count + 1);
+        assembly->buffers[assembly->buffer_count++] = (struct recorded_buffer){
+            round_up(record->buffer.bytes, assembly->profile->device.granularity), NOT_LISTED,
+            false};
+        break;
+    case JOURNAL_KEPT:
+        if (record->number < assembly->buffer_count)
+            assembly->buffers[record->number].kept = true;
+        break;
+    case JOURNAL_STEP:
+        XRESERVE(assembly->timings, assembly->timing_capacity, assembly->timing_count + 1);
+        assembly->timings[assembly->timing_count++] =
+            (struct timing){.resumed = record->step.resumed, .entered = record->step.entered};
+        break;
+    case JOURNAL_CALLED:
+        if (record->called.step < assembly->timing_count)
+            assembly->timings[record->called.step].called = record->called.time;
+        break;
+    case JOURNAL_CORRELATION:
+        if (record->pair.second < assembly->timing_count)
+            attribution_add_call(&assembly->attribution, record->pair.first, record->pair.second);
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_times(struct assembly *assembly, enum journal_tag tag,
+                       const union journal_record *record, const char *text)
+{
+    (void)text;
+    if (tag == JOURNAL_ACTIVITY)
+        attribution_add_activity(&assembly->attribution, &record->activity, assembly->timings);
+}
+
+static void add_buffer(struct assembly *assembly, const union journal_record *record)
+{
+    struct profile *profile = assembly->profile;
+    struct recorded_buffer *recorded = &assembly->buffers[assembly->buffers_seen];
+    if (recorded->kept) {
+        assembly->kept += recorded->size;
+        profile->kept = max_u64(profile->kept, assembly->kept);
+    } else {
+        recorded->index = (uint32_t)profile->buffer_count;
+        xcheck(profile_add_buffer(profile,
+                                  &(struct buffer){.id = assembly->buffers_seen,
+                                                   .bytes = record->buffer.bytes,
+                                                   .free = NO_STEP,
+                                                   .born = (uint32_t)profile->step_count,
+                                                   .site = assembly->names[record->buffer.site]}));
+    }
+    assembly->buffers_seen++;
+}
+
+static void free_buffer(struct assembly *assembly, const struct recorded_buffer *recorded)
+{
+    if (recorded->kept)
+        assembly->kept -= recorded->size;
+    else if (assembly->steps_run)
+        assembly->profile->buffers[recorded->index].free =
+            (uint32_t)max_u64(assembly->profile->step_count, 1);
+}
+
+static void follow(struct assembly *assembly, uint32_t step)
+{
+    XRESERVE(assembly->after, assembly->after_capacity, assembly->after_count + 1);
+    assembly->after[assembly->after_count++] = step;
+}
+
+/* The last step is the first after a graph, and follows each node that nothing else follows. */
+static void follow_leaves(struct assembly *assembly)
+{
+    const struct profile *profile = assembly->profile;
+    uint32_t first = assembly->graph, end = (uint32_t)profile->step_count - 1;
+    bool *followed = xcalloc(end - first, sizeof *followed);
+    for (const struct step *node = &profile->steps[first + 1]; node < &profile->steps[end]; node++)
+        for (uint32_t i = 0; i < node->after_count; i++)
+            followed[profile->afters[node->first_after + i] - first] = true;
+    for (uint32_t step = first; step < end; step++)
+        if (!followed[step - first])
+            follow(assembly, step);
+    free(followed);
+}
+
+static void finish_step(struct assembly *assembly)
+{
+    if (assembly->after_count)
+        xcheck(profile_set_after(assembly->profile, assembly->after, assembly->after_count));
+    assembly->after_count = 0;
+}
+
+static void add_step(struct assembly *assembly, const union journal_record *record)
+{
+    struct profile *profile = assembly->profile;
+    uint32_t number = (uint32_t)profile->step_count;
+    uint32_t nodes = (uint32_t)min_u64(record->step.nodes, assembly->steps_run - number - 1);
+    finish_step(assembly);
+    xcheck(profile_add_step(profile, &(struct step){.name = assembly->names[record->step.name],
+                                                    .signature = record->step.signature,
+                                                    .bytes = record->step.bytes,
+                                                    .kind = record->step.kind,
+                                                    .stream = record->step.stream,
+                                                    .nodes = nodes,
+                                                    .node = record->step.node}));
+    if (assembly->graph != NO_STEP &&
+        number > assembly->graph + profile->steps[assembly->graph].nodes) {
+        follow_leaves(assembly);
+        assembly->graph = NO_STEP;
+    }
+    if (nodes)
+        assembly->graph = number;
+}
+
+static void note_unchanged(struct profile *profile, uint32_t step, uint32_t buffer)
+{
+    if (step >= profile->step_count)
+        return;
+    struct use *uses = &profile->uses[profile->steps[step].first_use];
+    for (uint32_t i = 0; i < profile->steps[step].use_count; i++)
+        if (uses[i].buffer == buffer)
+            uses[i].writes = false;
+}
+
+static void build(struct assembly *assembly, enum journal_tag tag,
+                  const union journal_record *record, const char *text)
+{
+    (void)text;
+    if (tag == JOURNAL_UNCHANGED)
+        note_unchanged(assembly->profile, record->pair.first,
+                       assembly->buffers[record->pair.second].index);
+    assembly->steps_seen += tag == JOURNAL_STEP;
+    if (assembly->steps_seen > assembly->steps_run)
+        return;
+
+    if (tag == JOURNAL_BUFFER)
+        add_buffer(assembly, record);
+    else if (tag == JOURNAL_FREE)
+        free_buffer(assembly, &assembly->buffers[record->number]);
+    else if (tag == JOURNAL_STEP)
+        add_step(assembly, record);
+    else if (tag == JOURNAL_AFTER)
+        follow(assembly, record->number);
+    else if (tag == JOURNAL_USE && !assembly->buffers[record->number].kept)
+        xcheck(profile_add_use(assembly->profile, assembly->buffers[record->number].index, true));
+}
+
+static void describe_device(const struct ledger *ledger, struct profile *profile)
+{
+    profile->device.name = profile_intern(profile, ledger->device);
+    profile->device.memory = ledger->memory;
+    profile->device.granularity = ledger->granularity;
+    profile->device.free = ledger->free;
+    memcpy(profile->link, ledger->link, sizeof profile->link);
+    profile->map_ns = ledger->map_ns;
+    profile->unmap_ns = ledger->unmap_ns;
+    profile->cut_short = !ledger->ended || ledger->stopped;
+    if (ledger->ended)
+        profile->measured_ns = (double)(ledger->end_ns - ledger->start_ns);
+}
+
+bool assemble_profile(const char *journal, const struct ledger *ledger, struct profile *profile)
+{
+    FILE *stream = fopen(journal, "r");
+    if (!stream) {
+        message("cannot read the recording %s: %s", journal, strerror(errno));
+        return false;
+    }
+    describe_device(ledger, profile);
+    struct assembly assembly = {.profile = profile, .graph = NO_STEP};
+    read_journal(stream, &assembly, survey);
+    read_journal(stream, &assembly, take_times);
+    attribution_finish(&assembly.attribution, assembly.timings);
+    assembly.steps_run = assembly.timing_count;
+    while (profile->cut_short && assembly.steps_run &&
+           !assembly.timings[assembly.steps_run - 1].end)
+        assembly.steps_run--;
+    read_journal(stream, &assembly, build);
+    finish_step(&assembly);
+    fclose(stream);
+
+    timing_apply(assembly.timings, profile);
+    profile->fixed = ledger->fixed + profile->kept;
+    if (assembly.attribution.unseen_kernels && ledger->ended && !ledger->other_contexts)
+        message("%zu kernels ran without passing through the shim, and are not in the profile; "
+                "does the program open the driver by its full path?",
+                assembly.attribution.unseen_kernels);
+    free(assembly.names);
+    free(assembly.timings);
+    free(assembly.buffers);
+    free(assembly.after);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Works out which step each of CUPTI's records of device work belongs to.
+ *
+ * A record carries the number of the API call that caused it. Under the CUDA runtime that may be
+ * the runtime's call, which several steps share when the shim launches a graph node by node. They
+ * are in one stream, so their records are then matched to them in order. */
+#ifndef FRUGAL_LAUNCHER_ATTRIBUTE_H
+#define FRUGAL_LAUNCHER_ATTRIBUTE_H
+
+#include "launcher/timing.h"
+#include "session/trace.h"
+
+/* All zeros to begin with. */
+struct attribution {
+    struct correlation *correlations;
+    struct journal_activity *shared;
+    size_t correlation_count, correlation_capacity, shared_count, shared_capacity;
+    bool sorted;
+    size_t unseen_kernels; /* that belong to no step */
+};
+
+/* All of these come before the first activity. A repeat does no harm. */
+void attribution_add_call(struct attribution *attribution, uint32_t call, uint32_t step);
+
+/* TIMINGS has an element for each step that was named above. */
+void attribution_add_activity(struct attribution *attribution,
+                              const struct journal_activity *activity, struct timing *timings);
+
+/* Completes TIMINGS, and frees the arrays. */
+void attribution_finish(struct attribution *attribution, struct timing *timings);
+
+#endif

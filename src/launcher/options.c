@@ -1,0 +1,69 @@
+#include "launcher/options.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/command.h"
+#include "base/size.h"
+
+static uint64_t take_size(const char *option, const char *text)
+{
+    uint64_t bytes;
+    if (!size_parse(text, &bytes) || !bytes)
+        command_misuse("%s: '%s' is not a size such as 16GiB%s", option, text,
+                       strchr(text, '%') ? " (only frugal-plan takes a share of the peak)" : "");
+    return bytes;
+}
+
+static void take_selector(const char *selector, struct settings *settings)
+{
+    if (!*selector)
+        command_misuse("--resident: the selector is empty");
+    if (strncmp(selector, "size=", 5) == 0)
+        take_size("--resident", selector + 5);
+
+    char *end = settings->selectors;
+    while (*end)
+        end += strlen(end) + 1;
+    size_t size = strlen(selector) + 1;
+    if (size >= sizeof settings->selectors - (size_t)(end - settings->selectors))
+        command_misuse("--resident: too many selectors; a glob can stand for several");
+    memcpy(end, selector, size);
+}
+
+void options_take_name(const char *name, char field[PATH_MAX])
+{
+    if (!*name)
+        command_misuse("a file name is empty");
+    if (!session_name_is_valid(name))
+        command_misuse("%s: in a file name, %% begins %%p, %%q{VAR} or %%%%", name);
+    if (snprintf(field, PATH_MAX, "%s", name) >= PATH_MAX)
+        command_misuse("a file name is too long");
+}
+
+void options_take(int option, char **argv, const char *help, struct settings *settings)
+{
+    switch (option) {
+    case OPTION_LIMIT:
+        settings->limit = strcasecmp(optarg, "auto") ? take_size("--limit", optarg) : LIMIT_AUTO;
+        break;
+    case OPTION_HOST_LIMIT:
+        settings->host_limit = take_size("--host-limit", optarg);
+        break;
+    case OPTION_CHUNK:
+        settings->chunk = take_size("--chunk", optarg);
+        break;
+    case OPTION_RESIDENT:
+        take_selector(optarg, settings);
+        break;
+    case OPTION_REPORT:
+        options_take_name(optarg, settings->report);
+        break;
+    case OPTION_VERSION:
+        command_version();
+    case 'h':
+        command_help(help);
+    default:
+        command_bad_option(option, argv);
+    }
+}

@@ -1,0 +1,48 @@
+#include "launcher/timing.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+
+/* A longer wait between the call and the device's start is the shim's doing: a digest, or a queue
+ * behind its copies. */
+#define LAUNCH_NS 20000
+
+static int by_start(const void *left, const void *right, void *context)
+{
+    const struct timing *timings = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    if (timings[a].start != timings[b].start)
+        return timings[a].start < timings[b].start ? -1 : 1;
+    return a < b ? -1 : 1;
+}
+
+static uint64_t beyond(uint64_t time, uint64_t earlier)
+{
+    return time > earlier ? time - earlier : 0;
+}
+
+void timing_apply(const struct timing *timings, struct profile *profile)
+{
+    size_t count = 0;
+    uint32_t *order = xcalloc(profile->step_count, sizeof *order);
+    for (uint32_t i = 0; i < profile->step_count; i++)
+        if (timings[i].end)
+            order[count++] = i;
+    qsort_r(order, count, sizeof *order, by_start, (void *)timings);
+
+    uint64_t program_end = 0, device_end = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct timing *timing = &timings[order[i]];
+        struct step *step = &profile->steps[order[i]];
+        /* The timeline runs one step at a time, so time that streams shared counts once. */
+        step->ns = (double)beyond(timing->end, max_u64(timing->start, program_end));
+        if (timing->entered >= device_end)
+            step->idle_ns = (double)(beyond(timing->entered, max_u64(device_end, timing->resumed)) +
+                                     min_u64(beyond(timing->start, timing->called), LAUNCH_NS));
+        program_end = max_u64(program_end, timing->end);
+        device_end = max_u64(device_end, max_u64(timing->end, timing->own_end));
+    }
+    free(order);
+}

@@ -1,0 +1,16 @@
+/* Turns the clock readings of a recording into each step's duration and idle time. */
+#ifndef FRUGAL_LAUNCHER_TIMING_H
+#define FRUGAL_LAUNCHER_TIMING_H
+
+#include "format/profile.h"
+
+/* One for each step. A reading that was not taken is 0. */
+struct timing {
+    uint64_t resumed, entered, called; /* on the host: see the journal */
+    uint64_t start, end;               /* on the device */
+    uint64_t own_end;                  /* of the shim's digests behind it */
+};
+
+void timing_apply(const struct timing *timings, struct profile *profile);
+
+#endif

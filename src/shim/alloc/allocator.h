@@ -1,0 +1,19 @@
+/* The program's allocations in the managed context: movable buffers and fixed blocks. */
+#ifndef FRUGAL_SHIM_ALLOC_ALLOCATOR_H
+#define FRUGAL_SHIM_ALLOC_ALLOCATOR_H
+
+#include "shim/stream/fence.h"
+
+/* LANE is the stream that orders the call, or NULL. Both may wait. */
+CUresult allocator_allocate(uint64_t bytes, struct lane *lane, CUdeviceptr *address);
+CUresult allocator_free(CUdeviceptr address, struct lane *lane);
+
+/* Whether freeing ADDRESS is allocator_free's business. */
+bool allocator_owns(CUdeviceptr address);
+
+/* What the program has asked for and not freed, wherever it is. */
+uint64_t allocator_live_bytes(void);
+
+void allocator_stop(void);
+
+#endif

@@ -1,0 +1,41 @@
+#include "shim/alloc/mempool.h"
+
+#include "shim/core/table.h"
+
+struct pool {
+    struct entry entry;
+    CUdevice device;
+};
+
+static struct entry *plain_pools;
+
+void pool_note_destroyed(CUmemoryPool handle)
+{
+    struct pool *pool = table_find(plain_pools, (uintptr_t)handle);
+    if (pool) {
+        table_remove(&plain_pools, &pool->entry);
+        free(pool);
+    }
+}
+
+void pool_note_created(CUmemoryPool handle, const CUmemPoolProps *properties)
+{
+    pool_note_destroyed(handle);
+    if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || properties->handleTypes ||
+        properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE || properties->usage)
+        return;
+    struct pool *pool = table_create(&plain_pools, (uintptr_t)handle, sizeof *pool);
+    if (pool)
+        pool->device = properties->location.id;
+}
+
+bool pool_is_plain(CUmemoryPool handle)
+{
+    CUmemoryPool usual;
+    if (!handle && driver.cuDeviceGetMemPool(&handle, shim.device) != CUDA_SUCCESS)
+        return false;
+    const struct pool *pool = table_find(plain_pools, (uintptr_t)handle);
+    if (pool)
+        return pool->device == shim.device;
+    return driver.cuDeviceGetDefaultMemPool(&usual, shim.device) == CUDA_SUCCESS && handle == usual;
+}

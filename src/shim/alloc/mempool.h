@@ -1,0 +1,15 @@
+/* Which of the driver's memory pools hold plain device memory. The shim serves allocations from
+ * those itself; a pool that can be exported, or is not on the device, stays the driver's. */
+#ifndef FRUGAL_SHIM_ALLOC_MEMPOOL_H
+#define FRUGAL_SHIM_ALLOC_MEMPOOL_H
+
+#include "shim/core/state.h"
+
+/* These two work whether or not a context is managed. */
+void pool_note_created(CUmemoryPool pool, const CUmemPoolProps *properties);
+void pool_note_destroyed(CUmemoryPool pool);
+
+/* Whether POOL is such a pool of the managed device. NULL is that device's current pool. */
+bool pool_is_plain(CUmemoryPool pool);
+
+#endif

@@ -1,0 +1,34 @@
+/* Blocks: allocations that never move, being small or picked by --resident. They are the driver's
+ * own, so all that it allows with them works. Small ones are kept for reuse when freed, since the
+ * driver's free waits for the whole device, the mover's copies included. */
+#ifndef FRUGAL_SHIM_ALLOC_UNPAGED_H
+#define FRUGAL_SHIM_ALLOC_UNPAGED_H
+
+#include "shim/core/size_cache.h"
+#include "shim/stream/fence.h"
+
+struct block {
+    struct entry entry; /* its key is the address */
+    uint64_t bytes;
+    bool freed;
+    bool exported; /* another process may know it, so it is not reused */
+    struct mark freed_at;
+    struct shelved shelved;
+};
+
+/* LANE is the stream that orders the allocation, or NULL. May wait. */
+CUresult block_allocate(uint64_t bytes, const struct lane *lane, CUdeviceptr *address);
+
+/* The block that starts at ADDRESS, freed or not; or NULL. */
+struct block *block_find(CUdeviceptr address);
+
+/* The live block that ADDRESS points into, or NULL. Asks the driver. */
+struct block *block_containing(CUdeviceptr address);
+
+/* FREED_AT is the free's place in its stream, if it has one. May wait. */
+CUresult block_free(struct block *block, struct mark freed_at);
+
+/* The memory goes with the context. */
+void blocks_stop(void);
+
+#endif

@@ -1,0 +1,237 @@
+#include "shim/call/call.h"
+
+#include "shim/call/pointer_probe.h"
+#include "shim/call/verify.h"
+#include "shim/lifecycle/lifecycle.h"
+#include "shim/memory/arena.h"
+#include "shim/pager/budget.h"
+#include "shim/pager/pager.h"
+#include "shim/pager/peer.h"
+#include "shim/record/recorder.h"
+#include "shim/replay/player.h"
+#include "shim/stream/streams.h"
+
+static bool graph_under_way;
+static _Thread_local bool graph_is_mine;
+
+static void begin_description(struct call *call)
+{
+    needs_init(&call->needs);
+    needs_init(&call->targets);
+    call->state = CALL_DESCRIBED;
+}
+
+bool call_open_transfer(struct call *call, CUstream stream)
+{
+    if (!stream)
+        *call = (struct call){.state = CALL_PASSING, .building = shim.running};
+    else if (call_open(call, stream))
+        return true;
+    if (!call->building)
+        return false;
+    shim_lock();
+    begin_description(call);
+    return true;
+}
+
+bool call_open(struct call *call, CUstream stream)
+{
+    *call = (struct call){.state = CALL_PASSING};
+    if (!shim.running)
+        return false;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = driver.cuStreamIsCapturing(stream, &status);
+    call->building = status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE)
+        return false;
+
+    shim_lock();
+    call->entered = recorder_clock();
+    if (result == CUDA_SUCCESS)
+        result = streams_find(stream, &call->lane, &call->context);
+    /* With no context the driver gives the error. */
+    if (result != CUDA_SUCCESS || !call->context) {
+        shim_unlock();
+        call->result = result;
+        call->state = result == CUDA_SUCCESS ? CALL_PASSING : CALL_OVER;
+        return false;
+    }
+    begin_description(call);
+    return true;
+}
+
+void call_name(struct call *call, struct name *name, enum step_kind kind, const void *shape,
+               size_t size)
+{
+    call->name = name;
+    call->kind = kind;
+    if (name)
+        call->signature = (name->entry.key ^ table_hash(shape, size)) | 1;
+}
+
+static void announce(struct call *call)
+{
+    while (graph_under_way && !graph_is_mine && shim_wait("another thread's graph"))
+        continue;
+    if (call->nodes)
+        graph_under_way = graph_is_mine = true;
+    call->number = (uint32_t)shim.ledger->steps++;
+    recorder_step(call);
+    player_step(call);
+}
+
+void call_end_graph(void)
+{
+    shim_lock();
+    if (graph_is_mine) {
+        graph_under_way = graph_is_mine = false;
+        shim_wake();
+    }
+    shim_unlock();
+    recorder_stop_if_due();
+}
+
+/* Narrows the needs to the next piece, which lies within one chunk of the first end that moves. */
+static void cut_piece(struct call *call)
+{
+    struct allocation *owners[2] = {arena_near(call->ends[0]), arena_near(call->ends[1])};
+    size_t leading = !owners[0];
+    call->offset += call->length;
+    call->length = call->bytes - call->offset;
+    if (owners[leading]) {
+        uint64_t within = call->ends[leading] + call->offset - owners[leading]->address;
+        call->length = min_u64(call->length, shim.chunk - within % shim.chunk);
+    }
+    needs_clear(&call->needs);
+    for (size_t end = 0; end < 2; end++)
+        if (owners[end])
+            needs_add(&call->needs, owners[end],
+                      call->ends[end] + call->offset - owners[end]->address, call->length,
+                      end == 0);
+}
+
+static CUresult acquire(const struct call *call)
+{
+    for (;;) {
+        CUresult result = pager_acquire(&call->needs, call->name ? call->name->text : "");
+        if (result != CUDA_SUCCESS || !probe_is_due(call))
+            return result;
+        pager_release(&call->needs, (struct mark){0});
+        if ((result = probe_resolve(call)) != CUDA_SUCCESS)
+            return result;
+    }
+}
+
+static CUresult prepare_piece(struct call *call)
+{
+    CUresult result = acquire(call);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (shim.settings->verify && call->name)
+        verify_before(call);
+    streams_honour_barrier(call->lane);
+    recorder_before(call);
+    if ((result = shim.error)) {
+        recorder_after(call);
+        pager_release(&call->needs, lane_latest(call->lane));
+    }
+    return result;
+}
+
+static CUresult prepare(struct call *call)
+{
+    CUresult result = call->result == CUDA_SUCCESS ? shim.error : call->result;
+    if (call->building) {
+        /* A node hides its pointers only when it runs, so this list is free to use. */
+        needs_clear(&call->targets);
+        return result == CUDA_SUCCESS ? pager_borrow(&call->needs, &call->targets) : result;
+    }
+    if (result == CUDA_SUCCESS)
+        result = pager_keep(&call->targets, call->hiding);
+    if (result == CUDA_SUCCESS && !call->lane) {
+        foreign_note();
+        if (!streams_await_barrier())
+            return shim.error;
+        result = foreign_share(&call->targets, call->context);
+        return result == CUDA_SUCCESS ? foreign_share(&call->needs, call->context) : result;
+    }
+    if (result != CUDA_SUCCESS)
+        return result;
+
+    if (call->name)
+        announce(call);
+    if (call->linear && call->needs.count && !pager_fits(&call->needs)) {
+        call->length = 0;
+        cut_piece(call);
+    }
+    return prepare_piece(call);
+}
+
+static void finish_piece(struct call *call)
+{
+    if (shim.settings->verify && call->name)
+        verify_after(call);
+    recorder_after(call);
+    probe_start(call);
+    struct mark mark = lane_mark(call->lane);
+    if (call->visible)
+        call->lane->visible = mark.sequence;
+    probe_note_use(mark);
+    pager_release(&call->needs, mark);
+    if (call->loads_code)
+        quota_recount(0);
+    if (call->result == CUDA_SUCCESS)
+        call->result = shim.error;
+}
+
+static void close_call(struct call *call)
+{
+    bool is_step = call->name && call->lane;
+    call->state = CALL_OVER;
+    needs_clear(&call->needs);
+    needs_clear(&call->targets);
+    if (is_step) {
+        player_advance();
+        if (shim.exiting)
+            engine_prepare_to_exit();
+        recorder_resume();
+    }
+    shim_unlock();
+    if (is_step && !graph_is_mine)
+        recorder_stop_if_due();
+}
+
+bool call_next(struct call *call)
+{
+    switch (call->state) {
+    case CALL_PASSING:
+        call->state = CALL_OVER;
+        return true;
+    case CALL_DESCRIBED:
+        call->result = prepare(call);
+        break;
+    case CALL_ISSUED:
+        shim_lock();
+        if (call->building)
+            pager_return(&call->needs, &call->targets);
+        else if (call->lane)
+            finish_piece(call);
+        if (call->result != CUDA_SUCCESS || !call->linear ||
+            call->offset + call->length == call->bytes) {
+            close_call(call);
+            return false;
+        }
+        cut_piece(call);
+        call->result = prepare_piece(call);
+        break;
+    default:
+        return false;
+    }
+    if (call->result != CUDA_SUCCESS) {
+        close_call(call);
+        return false;
+    }
+    call->state = CALL_ISSUED;
+    shim_unlock();
+    return true;
+}

@@ -1,0 +1,76 @@
+/* One launch, copy or memset on its way to the driver. A hook is
+ *
+ *     struct call call;
+ *     if (call_open(&call, stream))
+ *         ...describe it...
+ *     while (call_next(&call))
+ *         call.result = real(...);
+ *     return call.result;
+ *
+ * Both are called without the lock, which is held while the call is described and never while the
+ * driver has it. The loop runs once as a rule, not at all after an error, and once for each piece
+ * of a linear copy or memset that does not fit the limit. */
+#ifndef FRUGAL_SHIM_CALL_CALL_H
+#define FRUGAL_SHIM_CALL_CALL_H
+
+#include "shim/core/intern.h"
+#include "shim/memory/working_set.h"
+
+#define CALL_POINTERS 32
+
+struct call {
+    CUresult result;       /* a description that sets it refuses the call */
+    size_t offset, length; /* the piece to issue, in bytes */
+
+    /* The description. Without a name it is no step, and is only ordered with the others. */
+    struct name *name;
+    enum step_kind kind;
+    uint64_t signature, bytes;
+    struct needs needs;
+    struct needs targets; /* of pointers that it leaves where they cannot be followed */
+    const char *hiding;   /* how it does that */
+    bool visible;         /* the host can observe its effect without a wait of its own */
+    bool linear;          /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
+    CUdeviceptr ends[2];
+    CUdeviceptr pointers[CALL_POINTERS]; /* arguments that may point to a table */
+    size_t pointer_count;
+    bool loads_code; /* a kernel's first launch, which may take memory */
+
+    /* Of a graph, or one of its nodes. */
+    uint32_t nodes, node;
+    const uint32_t *after; /* steps */
+    size_t after_count;
+
+    enum { CALL_PASSING, CALL_DESCRIBED, CALL_ISSUED, CALL_OVER } state;
+    struct lane *lane; /* NULL in another context */
+    CUcontext context;
+    uint32_t number;
+    bool recorded;
+    bool building; /* it only adds a node to a graph */
+    uint64_t entered;
+};
+
+/* The stream that a hook's argument means. NULL_STREAM is the hook's default. */
+static inline CUstream call_stream(CUstream stream, CUstream null_stream)
+{
+    return stream ? stream : null_stream;
+}
+
+/* False if there is nothing to describe: no context is managed, or STREAM is being captured. */
+bool call_open(struct call *call, CUstream stream);
+
+/* The same for a copy or memset, which the driver checks even if it only becomes a graph's node:
+ * when STREAM is being captured, or is NULL. Its memory is then mapped for the call alone. */
+bool call_open_transfer(struct call *call, CUstream stream);
+
+bool call_next(struct call *call);
+
+/* Names the call as a step. SHAPE is what else tells it from others of that name. */
+void call_name(struct call *call, struct name *name, enum step_kind kind, const void *shape,
+               size_t size);
+
+/* From a call that has `nodes` until this, other threads' steps wait, so that a graph's steps stay
+ * together. Takes the lock. */
+void call_end_graph(void);
+
+#endif

@@ -1,0 +1,171 @@
+#include "shim/call/kernel.h"
+
+#include "shim/call/host_ranges.h"
+#include "shim/memory/pointer_scan.h"
+
+#define HOST_TABLE_BYTES 512
+#define ARGUMENT_ALIGNMENT 16
+
+struct kernel {
+    struct entry entry;
+    struct name *name;
+    bool launched;
+    size_t *sizes; /* of its parameters */
+    size_t count, capacity;
+};
+
+static struct entry *kernels;
+
+static void kernel_free(void *kernel)
+{
+    free(((struct kernel *)kernel)->sizes);
+    free(kernel);
+}
+
+void kernels_forget(void)
+{
+    table_clear(&kernels, kernel_free);
+}
+
+/* The driver says INVALID_VALUE for the parameter after the last. */
+static bool read_parameters(CUfunction handle, bool is_function, struct kernel *kernel)
+{
+    for (;;) {
+        size_t offset, size;
+        CUresult result =
+            is_function
+                ? driver.cuFuncGetParamInfo(handle, kernel->count, &offset, &size)
+                : driver.cuKernelGetParamInfo((CUkernel)handle, kernel->count, &offset, &size);
+        if (result != CUDA_SUCCESS)
+            return result == CUDA_ERROR_INVALID_VALUE;
+        if (!shim_have_memory(ARRAY_RESERVE(kernel->sizes, kernel->capacity, kernel->count + 1)))
+            return false;
+        kernel->sizes[kernel->count++] = size;
+    }
+}
+
+/* A launch takes either kind of handle, but each kind's queries refuse the other. Should one of
+ * them answer for the name alone, it would seem to have no parameters, so then both are asked. */
+static struct kernel *kernel_of(CUfunction handle)
+{
+    struct kernel *kernel = table_find(kernels, (uintptr_t)handle);
+    if (kernel || !handle || !(kernel = table_create(&kernels, (uintptr_t)handle, sizeof *kernel)))
+        return kernel;
+    const char *name = NULL;
+    bool known = driver.cuFuncGetName(&name, handle) == CUDA_SUCCESS &&
+                 read_parameters(handle, true, kernel);
+    if (!kernel->count && driver.cuKernelGetName(&name, (CUkernel)handle) == CUDA_SUCCESS)
+        known = read_parameters(handle, false, kernel);
+    if (known && name && (kernel->name = name_intern(name)))
+        return kernel;
+    table_remove(&kernels, &kernel->entry);
+    kernel_free(kernel);
+    return NULL;
+}
+
+static void note_pointer(struct call *call, uintptr_t word)
+{
+    const struct host_range *range = host_ranges_find(word);
+    if (!range) {
+        if (call->pointer_count < CALL_POINTERS && word >> 32 && word % sizeof word == 0)
+            call->pointers[call->pointer_count++] = word;
+        return;
+    }
+    call->visible = true;
+    if (range->readable) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
+        scan_data((const void *)word, min_u64(range->end - word, HOST_TABLE_BYTES), &call->targets);
+        call->hiding = "a table in host memory points to them";
+    }
+}
+
+static void scan_argument(struct call *call, const char *bytes, size_t size)
+{
+    scan_bytes(bytes, size, 1, &call->needs);
+    for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uint32_t)) {
+        uintptr_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        if (word >> 20 && !(word >> 56))
+            note_pointer(call, word);
+    }
+}
+
+static size_t find_packed(void **extra, const void **packed)
+{
+    size_t size = 0;
+    *packed = NULL;
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            *packed = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
+            size = *(size_t *)extra[1];
+    }
+    return *packed ? size : 0;
+}
+
+void kernel_describe(struct call *call, const struct launch *launch)
+{
+    struct kernel *kernel = kernel_of(launch->function);
+    if (!kernel) {
+        SAY_ONCE("the driver cannot describe a kernel's parameters, so its launch is refused");
+        call->result = CUDA_ERROR_INVALID_HANDLE;
+        return;
+    }
+    call_name(call, kernel->name, STEP_KERNEL, &launch->shape, sizeof launch->shape);
+    call->loads_code |= !kernel->launched;
+    kernel->launched = true;
+
+    const void *packed;
+    size_t packed_size = find_packed(launch->extra, &packed);
+    if (packed_size)
+        scan_argument(call, packed, packed_size);
+    for (size_t i = 0; launch->arguments && i < kernel->count && launch->arguments[i]; i++)
+        scan_argument(call, launch->arguments[i], kernel->sizes[i]);
+}
+
+static void **copy_packed(const void *packed, size_t size)
+{
+    struct {
+        void *extra[5];
+        size_t size;
+        char bytes[];
+    } *copy = malloc(sizeof *copy + size);
+    if (!copy)
+        return NULL;
+    copy->size = size;
+    memcpy(copy->bytes, packed, size);
+    memcpy(copy->extra,
+           (void *[]){CU_LAUNCH_PARAM_BUFFER_POINTER, copy->bytes, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                      &copy->size, CU_LAUNCH_PARAM_END},
+           sizeof copy->extra);
+    return copy->extra;
+}
+
+static void **copy_arguments(const struct kernel *kernel, void **arguments)
+{
+    size_t count = arguments ? kernel->count : 0;
+    size_t head = round_up((kernel->count + 1) * sizeof(void *), ARGUMENT_ALIGNMENT), size = head;
+    for (size_t i = 0; i < count; i++)
+        size += round_up(kernel->sizes[i], ARGUMENT_ALIGNMENT);
+    void **copy = calloc(1, size);
+    for (size_t i = 0, at = head; copy && i < count; i++) {
+        copy[i] = memcpy((char *)copy + at, arguments[i], kernel->sizes[i]);
+        at += round_up(kernel->sizes[i], ARGUMENT_ALIGNMENT);
+    }
+    return copy;
+}
+
+bool kernel_copy_launch(const struct launch *launch, struct launch *copy)
+{
+    const struct kernel *kernel = kernel_of(launch->function);
+    if (!kernel)
+        return false;
+    const void *packed;
+    size_t packed_size = find_packed(launch->extra, &packed);
+    *copy = (struct launch){.function = launch->function, .shape = launch->shape};
+    if (packed_size && !launch->arguments)
+        copy->extra = copy_packed(packed, packed_size);
+    else
+        copy->arguments = copy_arguments(kernel, launch->arguments);
+    return shim_have_memory(copy->extra || copy->arguments);
+}

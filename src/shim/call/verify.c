@@ -1,0 +1,121 @@
+#include "shim/call/verify.h"
+
+#include <inttypes.h>
+
+#include "shim/alloc/unpaged.h"
+#include "shim/memory/arena.h"
+#include "shim/memory/pointer_scan.h"
+#include "shim/mover/mover.h"
+#include "shim/pager/residency.h"
+#include "shim/stream/streams.h"
+
+#define SAMPLE_BYTES (256 * KIB)
+#define MOST_SITES 12
+
+/* A fault does not give its address, and nothing can be read after it. So what the kernel could
+ * reach through the memory that it names is found beforehand. */
+static _Thread_local struct suspects {
+    const char *sites[MOST_SITES];
+    size_t count;
+    bool more;
+} suspects;
+
+static bool runs_kernels(const struct call *call)
+{
+    return call->kind == STEP_KERNEL || (call->kind == STEP_GRAPH && !call->nodes);
+}
+
+static void suspect(const struct allocation *allocation)
+{
+    if (allocation_is_on_device(allocation))
+        return;
+    for (size_t i = 0; i < suspects.count; i++)
+        if (suspects.sites[i] == allocation->live.site)
+            return;
+    if (suspects.count < MOST_SITES)
+        suspects.sites[suspects.count++] = allocation->live.site;
+    else
+        suspects.more = true;
+}
+
+static void suspect_targets(const struct call *call, CUdeviceptr address, uint64_t size)
+{
+    size = min_u64(size, SAMPLE_BYTES);
+    void *bytes = malloc(size);
+    if (shim_have_memory(bytes) &&
+        MUST(cuMemcpyDtoHAsync, bytes, address, size, call->lane->stream) &&
+        MUST(cuStreamSynchronize, call->lane->stream)) {
+        struct needs found;
+        needs_init(&found);
+        scan_data(bytes, size, &found);
+        NEEDS_EACH (need, &found) {
+            suspect(need->allocation);
+        }
+        needs_clear(&found);
+    }
+    free(bytes);
+}
+
+void verify_before(const struct call *call)
+{
+    if (!runs_kernels(call) || !streams_wait())
+        return;
+    residency_evict_all();
+    if (!mover_drain())
+        return;
+    suspects = (struct suspects){0};
+    NEEDS_EACH (need, &call->needs) {
+        if (need_is_whole(need))
+            suspect_targets(call, need->allocation->address, need->allocation->live.bytes);
+    }
+    for (size_t i = 0; i < call->pointer_count; i++) {
+        const struct block *block = block_containing(call->pointers[i]);
+        if (block)
+            suspect_targets(call, call->pointers[i],
+                            block->entry.key + block->bytes - call->pointers[i]);
+    }
+}
+
+static void say_remedy(void)
+{
+    bool traced = suspects.count;
+    if (!traced) {
+        LIST_EACH (allocation, arena.live, allocation, in_arena) {
+            suspect(allocation);
+        }
+    }
+    if (!suspects.count) {
+        message("every buffer was mapped, so the fault is the program's own");
+        return;
+    }
+    char options[3800];
+    size_t length = 0, said = 0;
+    for (; said < suspects.count; said++) {
+        size_t room = sizeof options - length;
+        size_t size =
+            (size_t)snprintf(options + length, room, " --resident '%s'", suspects.sites[said]);
+        if (size >= room)
+            break;
+        length += size;
+    }
+    if (!traced)
+        message("no pointer was found in its arguments' memory, so it may be any other buffer; "
+                "leave out those below that the kernel cannot reach");
+    if (suspects.more || said < suspects.count)
+        message("there are more call sites than these, which the next --verify will name");
+    message("profile again with:%.*s", (int)length, options);
+}
+
+void verify_after(const struct call *call)
+{
+    if (!runs_kernels(call) || shim.ledger->failed)
+        return;
+    CUresult result = driver.cuStreamSynchronize(call->lane->stream);
+    if (result != CUDA_ERROR_ILLEGAL_ADDRESS)
+        return;
+    shim_fail(result);
+    shim.ledger->failed = true;
+    message("--verify: step %" PRIu32 " (%.500s) touched memory that its arguments do not name",
+            call->number, call->name->text);
+    say_remedy();
+}

@@ -1,0 +1,12 @@
+/* frugal-profile --verify: each kernel runs alone, with only what it names mapped, so that an
+ * access that was not foreseen faults in that kernel whatever the limit. */
+#ifndef FRUGAL_SHIM_CALL_VERIFY_H
+#define FRUGAL_SHIM_CALL_VERIFY_H
+
+#include "shim/call/call.h"
+
+/* Around the driver's call, with CALL's needs claimed. Both wait. */
+void verify_before(const struct call *call);
+void verify_after(const struct call *call);
+
+#endif

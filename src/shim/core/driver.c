@@ -1,0 +1,73 @@
+#include "shim/core/driver.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/message.h"
+#include "session/session.h"
+
+#define QUOTE(name) #name
+#define DRIVER_ROW(name) {QUOTE(name), offsetof(struct driver, name)},
+
+struct driver driver;
+
+static void *library;
+static bool complete;
+
+static void open_library(void)
+{
+    library = dlopen(SESSION_DRIVER, RTLD_LAZY);
+}
+
+void *driver_symbol(const char *symbol)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_library);
+    return library ? dlsym(library, symbol) : NULL;
+}
+
+static void load_functions(void)
+{
+    static const struct {
+        const char *symbol;
+        size_t offset;
+    } rows[] = {DRIVER_FUNCTIONS(DRIVER_ROW)};
+
+    for (size_t i = 0; i < ARRAY_COUNT(rows); i++) {
+        void *function = driver_symbol(rows[i].symbol);
+        if (!function) {
+            message("the CUDA driver has no %s: frugal needs one for CUDA 13", rows[i].symbol);
+            return;
+        }
+        memcpy((char *)&driver + rows[i].offset, &function, sizeof function);
+    }
+    complete = true;
+}
+
+bool driver_load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_functions);
+    return complete;
+}
+
+const char *driver_error_name(CUresult result)
+{
+    const char *name;
+    return driver.cuGetErrorName(result, &name) == CUDA_SUCCESS ? name : "an unknown error";
+}
+
+CUstreamCaptureMode driver_relax(void)
+{
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void driver_unrelax(CUstreamCaptureMode mode)
+{
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+}

@@ -1,0 +1,18 @@
+/* The names of steps and call sites: one record for each text, which is never freed. */
+#ifndef FRUGAL_SHIM_CORE_INTERN_H
+#define FRUGAL_SHIM_CORE_INTERN_H
+
+#include "shim/core/table.h"
+
+struct name {
+    struct entry entry;   /* its key is a hash of the text, the same in every run */
+    uint32_t journaled;   /* its number in the journal plus 1, or 0 */
+    bool probed;          /* a launch of this kernel was checked for pointers that it stored */
+    bool stores_pointers; /* and it did store some */
+    char text[];
+};
+
+/* Fails the shim and returns NULL if memory runs out. */
+struct name *name_intern(const char *text);
+
+#endif

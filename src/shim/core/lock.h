@@ -1,0 +1,30 @@
+/* The shim's locks, and the order in which they may be taken.
+ *
+ *   LOCK_STATE  all of the shim's tables. Released around waits and slow driver calls.
+ *   LOCK_VMM    the list of physical handles. Held across cuMemCreate and cuMemRelease.
+ *   LOCK_TRACE  the trace file, which CUPTI's threads write too. Nothing is taken under it.
+ *
+ * A thread takes them from top to bottom. A build with FRUGAL_CHECK_LOCKS, which --enable-werror
+ * and --enable-sanitize define, aborts on any other order. */
+#ifndef FRUGAL_SHIM_CORE_LOCK_H
+#define FRUGAL_SHIM_CORE_LOCK_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+enum lock { LOCK_STATE, LOCK_VMM, LOCK_TRACE, LOCKS };
+
+void lock_take(enum lock lock);
+void lock_release(enum lock lock);
+
+/* Takes LOCK unless that would mean waiting, which is safe in any order. */
+bool lock_try(enum lock lock);
+
+/* Waits for CONDITION with LOCK, the only one held, released meanwhile. If MILLISECONDS is not 0,
+ * waits no longer than that, and returns false if they ran out. */
+bool lock_wait(enum lock lock, pthread_cond_t *condition, unsigned milliseconds);
+
+/* A forked child inherits the locks in any state. */
+void locks_reset(void);
+
+#endif

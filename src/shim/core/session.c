@@ -1,0 +1,93 @@
+#include "shim/core/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "shim/core/state.h"
+
+static struct settings settings;
+static char stem[PATH_MAX];
+static atomic_bool joined;
+
+static bool read_settings(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" SESSION_SETTINGS, folder);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return false;
+    bool whole = fread(&settings, sizeof settings, 1, stream) == 1;
+    fclose(stream);
+    return whole;
+}
+
+/* A process that execs keeps its id, so the name has a random part too. */
+static struct ledger *create_ledger(const char *folder)
+{
+    snprintf(stem, sizeof stem, "%s/%d-XXXXXX" SESSION_LEDGER, folder, getpid());
+    int descriptor = mkostemps(stem, sizeof SESSION_LEDGER - 1, O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    *strrchr(stem, '.') = '\0';
+    /* With its blocks in hand, a full disk cannot turn a store into a signal. */
+    errno = posix_fallocate(descriptor, 0, sizeof(struct ledger));
+    void *ledger = errno ? MAP_FAILED
+                         : mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE, MAP_SHARED,
+                                descriptor, 0);
+    close(descriptor);
+    return ledger == MAP_FAILED ? NULL : ledger;
+}
+
+/* The driver refuses such a child, and the ledger and journal are the parent's. */
+static void leave_in_child(void)
+{
+    shim_reset_lock();
+    joined = false;
+    shim.running = false;
+    shim.ledger = NULL;
+}
+
+static void join(void)
+{
+    const char *folder = getenv(SESSION_VARIABLE);
+    if (!folder || !read_settings(folder) || !(shim.ledger = create_ledger(folder))) {
+        message("process %d runs without frugal: %s: %s", getpid(),
+                folder ? folder : SESSION_VARIABLE, folder ? strerror(errno) : "not set");
+        return;
+    }
+    message_prefix = settings.command;
+    shim.settings = &settings;
+    shim.ledger->pid = getpid();
+    pthread_atfork(NULL, NULL, leave_in_child);
+    joined = driver_load();
+    shim.ledger->failed = !joined;
+}
+
+bool join_session(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, join);
+    return joined;
+}
+
+bool join_is_done(void)
+{
+    return joined;
+}
+
+bool join_name_outputs(void)
+{
+    return session_expand(settings.profile, shim.ledger->profile) &&
+           session_expand(settings.report, shim.ledger->report);
+}
+
+const char *join_journal(void)
+{
+    static char path[PATH_MAX + sizeof SESSION_JOURNAL];
+    snprintf(path, sizeof path, "%s" SESSION_JOURNAL, stem);
+    return path;
+}

@@ -1,0 +1,153 @@
+#include "shim/core/state.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define PATIENCE_MS 10000
+#define BRIEF_MS 2000
+
+struct shim shim;
+_Thread_local bool shim_inside;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+void shim_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void shim_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void shim_reset_lock(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    pthread_cond_init(&changed, NULL);
+}
+
+bool shim_sleep(pthread_cond_t *condition, unsigned milliseconds)
+{
+    if (!milliseconds)
+        return pthread_cond_wait(condition, &lock) == 0;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    long ns = deadline.tv_nsec + (long)milliseconds * 1000000;
+    deadline.tv_sec += ns / 1000000000;
+    deadline.tv_nsec = ns % 1000000000;
+    return pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline) == 0;
+}
+
+bool shim_wait(const char *what)
+{
+    if (shim.error)
+        return false;
+    if (!shim_sleep(&changed, PATIENCE_MS))
+        SAY_ONCE("still waiting for %s; if the work on the GPU waits in turn for this thread, give "
+                 "a higher --limit",
+                 what);
+    return true;
+}
+
+bool shim_wait_briefly(void)
+{
+    return !shim.error && shim_sleep(&changed, BRIEF_MS);
+}
+
+void shim_wake(void)
+{
+    pthread_cond_broadcast(&changed);
+}
+
+bool shim_fail(CUresult result)
+{
+    CUresult none = CUDA_SUCCESS;
+    bool first = atomic_compare_exchange_strong(&shim.error, &none, result);
+    shim_wake();
+    return first;
+}
+
+bool shim_check(CUresult result, const char *function)
+{
+    if (result == CUDA_SUCCESS)
+        return true;
+    if (!shim_fail(result) || result == CUDA_ERROR_DEINITIALIZED)
+        return false;
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS && !shim.settings->verify)
+        message("a kernel touched memory that was not mapped; if the program runs well alone, "
+                "frugal-profile --verify will name the kernel and the remedy");
+    else
+        message("%s failed with %s, which the program's CUDA calls now return", function,
+                driver_error_name(result));
+    return false;
+}
+
+CUstreamCaptureMode shim_enter_context(void)
+{
+    MUST(cuCtxPushCurrent, shim.context);
+    return driver_relax();
+}
+
+void shim_leave_context(CUstreamCaptureMode mode)
+{
+    CUcontext entered;
+    driver_unrelax(mode);
+    MUST(cuCtxPopCurrent, &entered);
+}
+
+bool shim_have_memory(bool allocated)
+{
+    if (!allocated && shim_fail(CUDA_ERROR_OUT_OF_MEMORY))
+        message("out of host memory");
+    return allocated;
+}
+
+struct task {
+    void (*body)(void *);
+    void *argument;
+};
+
+static void *run_task(void *allocated)
+{
+    struct task task = *(struct task *)allocated;
+    free(allocated);
+    shim_inside = true;
+    shim_lock();
+    if (MUST(cuCtxSetCurrent, shim.context)) {
+        driver_relax();
+        task.body(task.argument);
+    }
+    shim_unlock();
+    return NULL;
+}
+
+bool shim_spawn(void (*body)(void *), void *argument, pthread_t *thread)
+{
+    struct task *task = malloc(sizeof *task);
+    if (!task)
+        return shim_have_memory(false);
+    *task = (struct task){body, argument};
+
+    sigset_t all, original;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &original);
+    int error = pthread_create(thread, NULL, run_task, task);
+    pthread_sigmask(SIG_SETMASK, &original, NULL);
+    if (!error)
+        return true;
+    free(task);
+    if (shim_fail(CUDA_ERROR_OPERATING_SYSTEM))
+        message("cannot start a thread: %s", strerror(error));
+    return false;
+}
+
+void shim_join(pthread_t thread)
+{
+    shim_unlock();
+    pthread_join(thread, NULL);
+    shim_lock();
+}

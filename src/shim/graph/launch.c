@@ -1,0 +1,216 @@
+#include "shim/graph/launch.h"
+
+#include "shim/call/transfer.h"
+#include "shim/graph/graph.h"
+#include "shim/pager/pager.h"
+#include "shim/replay/player.h"
+
+#define UNPLACED UINT32_MAX
+#define PLACING (UINT32_MAX - 1)
+
+/* One launch, node by node. The arrays have an element for each node, and `after` for each edge. */
+struct walk {
+    const struct graph *graph;
+    CUstream stream;
+    uint32_t *wanted, *order, *places, *stack, *after;
+    uint32_t launch_step;
+};
+
+static bool must_run_whole(const struct graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].bound)
+            return true;
+    return graph->unsure || !graph->node_count;
+}
+
+static void describe_whole(const struct graph *graph, struct call *call)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        struct node node = graph->nodes[i];
+        node.disabled &= !graph->unsure;
+        node_describe(&node, call);
+    }
+    /* One node's write says nothing of the chunks that another only reads. */
+    for (size_t i = 0; i < call->needs.count; i++)
+        call->needs.items[i].writes &= !need_is_whole(&call->needs.items[i]);
+    call->bytes = 0;
+}
+
+static void name_graph(const struct graph *graph, bool whole, struct call *call)
+{
+    uint64_t shape[] = {graph->node_count, whole};
+    call_name(call, name_intern("graph"), STEP_GRAPH, shape, sizeof shape);
+}
+
+/* Depth first, so that an order which respects the edges comes out as it went in, and any other
+ * has each node's missing predecessors put just ahead of it. */
+static void make_legal(struct walk *walk)
+{
+    const struct graph *graph = walk->graph;
+    uint32_t placed = 0;
+    memset(walk->places, 0xff, graph->node_count * sizeof *walk->places);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        size_t depth = 0;
+        if (walk->places[walk->wanted[i]] == UNPLACED)
+            walk->stack[depth++] = walk->wanted[i];
+        while (depth) {
+            uint32_t node = walk->stack[depth - 1];
+            size_t count, at = 0;
+            const struct edge *edges = graph_edges_into(graph, node, &count);
+            walk->places[node] = PLACING;
+            while (at < count && walk->places[edges[at].from] != UNPLACED)
+                at++;
+            if (at < count) {
+                walk->stack[depth++] = edges[at].from;
+                continue;
+            }
+            walk->order[placed] = node;
+            walk->places[node] = placed++;
+            depth--;
+        }
+    }
+}
+
+/* The plan's order is checked against the live edges at every launch. */
+static void choose_order(struct walk *walk)
+{
+    size_t count = walk->graph->node_count, size = count * sizeof(uint32_t);
+    for (uint32_t i = 0; i < count; i++)
+        walk->wanted[i] = i;
+    make_legal(walk);
+    if (!player_graph_order(walk->wanted, count) || memcmp(walk->wanted, walk->order, size) == 0)
+        return;
+    make_legal(walk);
+    if (memcmp(walk->wanted, walk->order, size) == 0) {
+        shim.ledger->graphs_reordered++;
+        return;
+    }
+    shim.ledger->graph_orders_repaired++;
+    SAY_ONCE("the plan's order for a graph breaks one of its edges, so a legal order is used");
+}
+
+static void describe_after(const struct walk *walk, uint32_t node, struct call *call)
+{
+    size_t count;
+    const struct edge *edges = graph_edges_into(walk->graph, node, &count);
+    walk->after[0] = walk->launch_step;
+    call->after = walk->after;
+    for (size_t i = 0; i < count; i++)
+        if (!i || edges[i].from != edges[i - 1].from)
+            walk->after[call->after_count++] = walk->launch_step + 1 + walk->places[edges[i].from];
+    call->after_count += !count;
+    call->node = node;
+    call->signature = (call->signature ^ table_hash(&node, sizeof node)) | 1;
+}
+
+static CUresult issue_node(const struct walk *walk, uint32_t number)
+{
+    const struct node *node = &walk->graph->nodes[number];
+    /* A node copies pageable memory when it runs, but a call may read it at once. */
+    CUresult result = node->kind == NODE_COPY && transfer_is_pageable(&node->copy)
+                          ? driver.cuStreamSynchronize(walk->stream)
+                          : CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS)
+        return result;
+    struct call call;
+    if (call_open(&call, walk->stream)) {
+        node_describe(node, &call);
+        describe_after(walk, number, &call);
+    }
+    while (call_next(&call))
+        call.result = node_issue(node, walk->stream);
+    return call.result;
+}
+
+/* CALL is open, and becomes the step that stands for the launch. */
+static CUresult launch_split(struct graph *graph, struct call *call, CUstream stream)
+{
+    size_t count = graph->node_count;
+    uint32_t *memory = calloc(4 * count + graph->edge_count + 1, sizeof *memory);
+    name_graph(graph, false, call);
+    call->nodes = (uint32_t)count;
+    shim_have_memory(memory);
+    shim.ledger->graphs_split++;
+    while (call_next(call))
+        continue;
+
+    CUresult result = call->result;
+    if (memory && result == CUDA_SUCCESS) {
+        struct walk walk = {graph,
+                            stream,
+                            memory,
+                            memory + count,
+                            memory + 2 * count,
+                            memory + 3 * count,
+                            memory + 4 * count,
+                            call->number};
+        shim_lock();
+        choose_order(&walk);
+        shim_unlock();
+        for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
+            result = issue_node(&walk, walk.order[i]);
+    }
+    free(memory);
+    call_end_graph();
+    return result;
+}
+
+/* A recording needs the nodes as steps, and so does a plan made from it. Otherwise the driver runs
+ * a graph that fits faster, and its branches side by side. */
+static bool prepare_whole(const struct graph *graph, struct call *call)
+{
+    bool forced = must_run_whole(graph) || !call->lane;
+    if (!forced && (shim.settings->record || shim.ledger->planned))
+        return false;
+    describe_whole(graph, call);
+    if (forced || pager_fits(&call->needs)) {
+        name_graph(graph, true, call);
+        shim.ledger->graphs_whole++;
+        return true;
+    }
+    needs_clear(&call->needs);
+    needs_clear(&call->targets);
+    call->pointer_count = 0;
+    return false;
+}
+
+CUresult graph_launch(CUgraphExec executable, CUstream stream,
+                      CUresult (*whole)(CUgraphExec, CUstream))
+{
+    struct call call;
+    bool open = call_open(&call, stream);
+    struct graph *graph = open ? graph_find(executable) : NULL;
+    /* The driver runs one launch of a graph at a time, whatever the streams. */
+    if (graph && call.lane)
+        lane_follow(call.lane, graph->launched);
+
+    CUresult result;
+    if (graph && !prepare_whole(graph, &call)) {
+        result = launch_split(graph, &call, stream);
+    } else {
+        while (call_next(&call))
+            call.result = whole(executable, stream);
+        result = call.result;
+    }
+    if (graph && call.lane) {
+        shim_lock();
+        graph->launched = lane_latest(call.lane);
+        shim_unlock();
+    }
+    return result;
+}
+
+CUresult graph_keep_resident(CUgraphExec executable)
+{
+    const struct graph *graph = graph_find(executable);
+    struct call call = {0};
+    needs_init(&call.needs);
+    needs_init(&call.targets);
+    if (graph)
+        describe_whole(graph, &call);
+    CUresult result = pager_keep(&call.needs, "a graph that the device launches names them");
+    needs_clear(&call.needs);
+    needs_clear(&call.targets);
+    return result;
+}

@@ -1,0 +1,107 @@
+/* Textures and tensor maps: objects that hold an address where a scan cannot see it. */
+#include "shim/hooks/hook.h"
+#include "shim/memory/pointer_scan.h"
+#include "shim/pager/pager.h"
+
+static CUresult keep(CUdeviceptr address)
+{
+    if (!shim.running)
+        return CUDA_SUCCESS;
+    shim_lock();
+    CUresult result = pager_keep_address(address, "a texture reads them");
+    shim_unlock();
+    return result;
+}
+
+HOOK(cuTexObjectCreate, , 5000,
+     (CUtexObject * texture, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
+      const CUDA_RESOURCE_VIEW_DESC *view),
+     (texture, resource, sampling, view))
+{
+    CUresult result = CUDA_SUCCESS;
+    if (resource && resource->resType == CU_RESOURCE_TYPE_LINEAR)
+        result = keep(resource->res.linear.devPtr);
+    else if (resource && resource->resType == CU_RESOURCE_TYPE_PITCH2D)
+        result = keep(resource->res.pitch2D.devPtr);
+    return result == CUDA_SUCCESS ? real(texture, resource, sampling, view) : result;
+}
+
+HOOK(cuTexRefSetAddress, _v2, 3020,
+     (size_t * offset, CUtexref texture, CUdeviceptr address, size_t bytes),
+     (offset, texture, address, bytes))
+{
+    CUresult result = keep(address);
+    return result == CUDA_SUCCESS ? real(offset, texture, address, bytes) : result;
+}
+
+typedef PFN_cuTexRefSetAddress2D_v4010 PFN_cuTexRefSetAddress2D_v3020;
+
+HOOK(cuTexRefSetAddress2D, _v2, 3020,
+     (CUtexref texture, const CUDA_ARRAY_DESCRIPTOR *shape, CUdeviceptr address, size_t pitch),
+     (texture, shape, address, pitch))
+{
+    CUresult result = keep(address);
+    return result == CUDA_SUCCESS ? real(texture, shape, address, pitch) : result;
+}
+
+HOOK(cuTexRefSetAddress2D, _v3, 4010,
+     (CUtexref texture, const CUDA_ARRAY_DESCRIPTOR *shape, CUdeviceptr address, size_t pitch),
+     (texture, shape, address, pitch))
+{
+    CUresult result = keep(address);
+    return result == CUDA_SUCCESS ? real(texture, shape, address, pitch) : result;
+}
+
+static CUresult note_map(CUresult result, const CUtensorMap *map, const void *address)
+{
+    if (shim.running && hook_lock_after(result)) {
+        scan_note_tensor_map(map, (uintptr_t)address);
+        shim_unlock();
+    }
+    return result;
+}
+
+HOOK(cuTensorMapEncodeTiled, , 12000,
+     (CUtensorMap * map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+      const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
+      const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+      CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill),
+     (map, type, rank, address, sizes, strides, box, steps, interleave, swizzle, promotion, fill))
+{
+    return note_map(real(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle,
+                         promotion, fill),
+                    map, address);
+}
+
+HOOK(cuTensorMapEncodeIm2col, , 12000,
+     (CUtensorMap * map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+      const cuuint64_t *sizes, const cuuint64_t *strides, const int *lower, const int *upper,
+      cuuint32_t channels, cuuint32_t pixels, const cuuint32_t *steps,
+      CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+      CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill),
+     (map, type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave,
+      swizzle, promotion, fill))
+{
+    return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
+                         steps, interleave, swizzle, promotion, fill),
+                    map, address);
+}
+
+HOOK(cuTensorMapEncodeIm2colWide, , 12080,
+     (CUtensorMap * map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+      const cuuint64_t *sizes, const cuuint64_t *strides, int lower, int upper, cuuint32_t channels,
+      cuuint32_t pixels, const cuuint32_t *steps, CUtensorMapInterleave interleave,
+      CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+      CUtensorMapFloatOOBfill fill),
+     (map, type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave,
+      mode, swizzle, promotion, fill))
+{
+    return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
+                         steps, interleave, mode, swizzle, promotion, fill),
+                    map, address);
+}
+
+HOOK(cuTensorMapReplaceAddress, , 12000, (CUtensorMap * map, void *address), (map, address))
+{
+    return note_map(real(map, address), map, address);
+}

@@ -1,0 +1,101 @@
+/* Hooks. Each is an exported symbol and a row in the table that cuGetProcAddress answers from.
+ *
+ *     HOOK(cuMemFree, _v2, 3020, (CUdeviceptr address), (address))
+ *     {
+ *         return real(address);
+ *     }
+ *
+ * gives the name, the symbol's suffix, the version that brought this signature, and the parameters
+ * twice. The signature is checked against cudaTypedefs.h. The body runs without the lock, and sees
+ * `real`, the driver's function, and `null_stream`, what a NULL stream means to it.
+ *
+ * HOOK_PAIR also makes the per-thread form, with that form's suffix and version. */
+#ifndef FRUGAL_SHIM_HOOKS_HOOK_H
+#define FRUGAL_SHIM_HOOKS_HOOK_H
+
+#include <cudaTypedefs.h>
+
+#include "shim/core/session.h"
+#include "shim/core/state.h"
+
+struct hook {
+    const char *name;
+    int version;
+    bool per_thread;
+    void *function;
+};
+
+/* Versions that the header declares only for NVIDIA's own use. Their signatures are unchanged. */
+typedef PFN_cuCtxDestroy_v4000 PFN_cuCtxDestroy_v2000;
+typedef PFN_cuStreamDestroy_v4000 PFN_cuStreamDestroy_v2000;
+typedef PFN_cuDevicePrimaryCtxRelease_v11000 PFN_cuDevicePrimaryCtxRelease_v7000;
+typedef PFN_cuDevicePrimaryCtxReset_v11000 PFN_cuDevicePrimaryCtxReset_v7000;
+typedef PFN_cuMemHostRegister_v6050 PFN_cuMemHostRegister_v4000;
+typedef CUresult (*PFN_cuGraphInstantiate_v10000)(CUgraphExec *, CUgraph, CUgraphNode *, char *,
+                                                  size_t);
+typedef PFN_cuGraphInstantiate_v10000 PFN_cuGraphInstantiate_v11000;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these paste declarations together */
+#define HOOK_THEN(...) __VA_OPT__(, ) __VA_ARGS__
+
+#define HOOK_BODY(body, parameters)                                                                \
+    static CUresult body(__attribute__((unused)) CUresult(*real) parameters,                       \
+                         __attribute__((unused)) CUstream null_stream HOOK_THEN parameters)
+
+#define HOOK_ENTRY(entry, body, type, name, symbol, version, per_thread, parameters, arguments)    \
+    __attribute__((visibility("default"))) CUresult entry parameters __asm__(symbol);              \
+    _Static_assert(__builtin_types_compatible_p(type, __typeof__(&entry)), symbol);                \
+    CUresult entry parameters                                                                      \
+    {                                                                                              \
+        static _Atomic(type) found;                                                                \
+        type real = atomic_load_explicit(&found, memory_order_relaxed);                            \
+        if (!real)                                                                                 \
+            found = real = (type)driver_symbol(symbol);                                            \
+        if (!real)                                                                                 \
+            return CUDA_ERROR_NOT_FOUND;                                                           \
+        if (shim_inside)                                                                           \
+            return real arguments;                                                                 \
+        shim_inside = true;                                                                        \
+        CUresult hooked =                                                                          \
+            body(real, per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY HOOK_THEN arguments);  \
+        shim_inside = false;                                                                       \
+        return hooked;                                                                             \
+    }                                                                                              \
+    __attribute__((used, section("frugal_hooks"),                                                  \
+                   aligned(8))) static const struct hook entry##_row = {name, version, per_thread, \
+                                                                        (void *)entry};
+
+#define HOOK(name, suffix, version, parameters, arguments)                                         \
+    HOOK_BODY(body_##name##suffix, parameters);                                                    \
+    HOOK_ENTRY(hook_##name##suffix, body_##name##suffix, PFN_##name##_v##version, #name,           \
+               #name #suffix, version, false, parameters, arguments)                               \
+    HOOK_BODY(body_##name##suffix, parameters)
+
+#define HOOK_PAIR(name, suffix, version, thread_suffix, thread_version, parameters, arguments)     \
+    HOOK_BODY(body_##name##suffix, parameters);                                                    \
+    HOOK_ENTRY(hook_##name##suffix, body_##name##suffix, PFN_##name##_v##version, #name,           \
+               #name #suffix, version, false, parameters, arguments)                               \
+    HOOK_ENTRY(hook_##name##suffix##thread_suffix, body_##name##suffix,                            \
+               PFN_##name##_v##thread_version##thread_suffix, #name, #name #suffix #thread_suffix, \
+               thread_version, true, parameters, arguments)                                        \
+    HOOK_BODY(body_##name##suffix, parameters)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The end of a hook whose struct call has been opened and described. */
+#define HOOK_ISSUE(call, real_call)                                                                \
+    do {                                                                                           \
+        while (call_next(&(call)))                                                                 \
+            (call).result = real_call;                                                             \
+        return (call).result;                                                                      \
+    } while (0)
+
+/* Takes the lock, if the process is in a session and RESULT is success. */
+static inline bool hook_lock_after(CUresult result)
+{
+    if (result != CUDA_SUCCESS || !join_is_done())
+        return false;
+    shim_lock();
+    return true;
+}
+
+#endif

@@ -1,0 +1,241 @@
+/* Allocating and freeing. */
+#include "shim/alloc/allocator.h"
+#include "shim/alloc/mempool.h"
+#include "shim/call/call.h"
+#include "shim/call/host_ranges.h"
+#include "shim/hooks/hook.h"
+#include "shim/lifecycle/lifecycle.h"
+#include "shim/pager/peer.h"
+#include "shim/stream/streams.h"
+
+#define PITCH_ALIGNMENT 512
+
+static bool is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return driver.cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static CUresult passed_through(CUresult result)
+{
+    if (result == CUDA_SUCCESS && join_is_done())
+        SAY_ONCE("managed memory, and memory from exportable pools and the program's own virtual "
+                 "memory calls, is outside the limit: it never moves");
+    return result;
+}
+
+/* False if it is the driver's to make. Unless STREAM is NULL, it is ordered in that stream and
+ * comes from POOL, or the current pool. */
+static bool allocated(CUdeviceptr *address, size_t bytes, CUstream stream, CUmemoryPool pool,
+                      CUresult *result)
+{
+    if (!address || !bytes || !join_is_done() || (stream && is_capturing(stream)))
+        return false;
+    bool managed;
+    struct lane *lane = NULL;
+    CUcontext context;
+    shim_lock();
+    *result = engine_start(&managed);
+    if (shim.running && stream)
+        managed = streams_find(stream, &lane, &context) == CUDA_SUCCESS && lane;
+    if (shim.running && !managed)
+        foreign_note();
+    if (managed && stream && !(managed = pool_is_plain(pool)))
+        passed_through(CUDA_SUCCESS);
+    if (managed)
+        *result = allocator_allocate(bytes, lane, address);
+    shim_unlock();
+    return managed || *result != CUDA_SUCCESS;
+}
+
+HOOK(cuMemAlloc, _v2, 3020, (CUdeviceptr * address, size_t bytes), (address, bytes))
+{
+    CUresult result;
+    return allocated(address, bytes, NULL, NULL, &result) ? result : real(address, bytes);
+}
+
+/* The pitch decides a program's layout, so it must be the one that the driver would give. */
+static size_t pitch_alignment(void)
+{
+    CUdevice device;
+    int alignment;
+    bool known = driver.cuCtxGetDevice(&device) == CUDA_SUCCESS &&
+                 driver.cuDeviceGetAttribute(&alignment, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT,
+                                             device) == CUDA_SUCCESS;
+    return known && alignment > 0 ? (size_t)alignment : PITCH_ALIGNMENT;
+}
+
+HOOK(cuMemAllocPitch, _v2, 3020,
+     (CUdeviceptr * address, size_t *pitch, size_t width, size_t height, unsigned element),
+     (address, pitch, width, height, element))
+{
+    size_t row = join_is_done() ? round_up(width, pitch_alignment()) : 0, bytes;
+    CUresult result;
+    if (!pitch || (element != 4 && element != 8 && element != 16) ||
+        __builtin_mul_overflow(row, height, &bytes) ||
+        !allocated(address, bytes, NULL, NULL, &result))
+        return real(address, pitch, width, height, element);
+    if (result == CUDA_SUCCESS)
+        *pitch = row;
+    return result;
+}
+
+HOOK_PAIR(cuMemAllocAsync, , 11020, _ptsz, 11020,
+          (CUdeviceptr * address, size_t bytes, CUstream stream), (address, bytes, stream))
+{
+    CUresult result;
+    return allocated(address, bytes, call_stream(stream, null_stream), NULL, &result)
+               ? result
+               : real(address, bytes, stream);
+}
+
+HOOK_PAIR(cuMemAllocFromPoolAsync, , 11020, _ptsz, 11020,
+          (CUdeviceptr * address, size_t bytes, CUmemoryPool pool, CUstream stream),
+          (address, bytes, pool, stream))
+{
+    CUresult result;
+    return pool && allocated(address, bytes, call_stream(stream, null_stream), pool, &result)
+               ? result
+               : real(address, bytes, pool, stream);
+}
+
+HOOK(cuMemPoolCreate, , 11020, (CUmemoryPool * pool, const CUmemPoolProps *properties),
+     (pool, properties))
+{
+    CUresult result = real(pool, properties);
+    if (hook_lock_after(result)) {
+        pool_note_created(*pool, properties);
+        shim_unlock();
+    }
+    return result;
+}
+
+HOOK(cuMemPoolDestroy, , 11020, (CUmemoryPool pool), (pool))
+{
+    if (hook_lock_after(CUDA_SUCCESS)) {
+        pool_note_destroyed(pool);
+        shim_unlock();
+    }
+    return real(pool);
+}
+
+static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
+{
+    struct lane *lane;
+    CUcontext context;
+    if (is_capturing(stream)) {
+        message("a graph may not free memory that was allocated outside it");
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    CUresult result = streams_find(stream, &lane, &context);
+    if (result == CUDA_SUCCESS && !lane) {
+        shim_unlock();
+        result = driver.cuStreamSynchronize(stream);
+        shim_lock();
+    }
+    return result == CUDA_SUCCESS ? allocator_free(address, lane) : result;
+}
+
+static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
+{
+    if (!hook_lock_after(CUDA_SUCCESS))
+        return false;
+    bool owned = shim.running && allocator_owns(address);
+    if (owned)
+        *result = stream ? free_in_stream(address, stream) : allocator_free(address, NULL);
+    else
+        host_ranges_remove(address);
+    shim_unlock();
+    return owned;
+}
+
+HOOK(cuMemFree, _v2, 3020, (CUdeviceptr address), (address))
+{
+    CUresult result;
+    return freed(address, NULL, &result) ? result : real(address);
+}
+
+HOOK_PAIR(cuMemFreeAsync, , 11020, _ptsz, 11020, (CUdeviceptr address, CUstream stream),
+          (address, stream))
+{
+    CUresult result;
+    return freed(address, call_stream(stream, null_stream), &result) ? result
+                                                                     : real(address, stream);
+}
+
+HOOK(cuMemGetInfo, _v2, 3020, (size_t * available, size_t *total), (available, total))
+{
+    CUresult result = real(available, total);
+    if (available && total && hook_lock_after(result)) {
+        engine_memory_info(available, total);
+        shim_unlock();
+    }
+    return result;
+}
+
+static CUresult note_range(CUresult result, const void *start, size_t bytes, bool readable)
+{
+    if (hook_lock_after(result)) {
+        uintptr_t address;
+        memcpy(&address, start, sizeof address);
+        host_ranges_add(address, bytes, readable);
+        shim_unlock();
+    }
+    return result;
+}
+
+static void *forget_range(void *start)
+{
+    if (hook_lock_after(CUDA_SUCCESS)) {
+        host_ranges_remove((uintptr_t)start);
+        shim_unlock();
+    }
+    return start;
+}
+
+HOOK(cuMemAllocManaged, , 6000, (CUdeviceptr * address, size_t bytes, unsigned flags),
+     (address, bytes, flags))
+{
+    return passed_through(note_range(real(address, bytes, flags), address, bytes, false));
+}
+
+HOOK(cuMemCreate, , 10020,
+     (CUmemGenericAllocationHandle * handle, size_t size, const CUmemAllocationProp *properties,
+      unsigned long long flags),
+     (handle, size, properties, flags))
+{
+    return passed_through(real(handle, size, properties, flags));
+}
+
+HOOK(cuMemAllocHost, _v2, 3020, (void **start, size_t bytes), (start, bytes))
+{
+    return note_range(real(start, bytes), start, bytes, true);
+}
+
+HOOK(cuMemHostAlloc, , 2020, (void **start, size_t bytes, unsigned flags), (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), start, bytes,
+                      !(flags & CU_MEMHOSTALLOC_WRITECOMBINED));
+}
+
+HOOK(cuMemHostRegister, , 4000, (void *start, size_t bytes, unsigned flags), (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), &start, bytes, false);
+}
+
+HOOK(cuMemHostRegister, _v2, 6050, (void *start, size_t bytes, unsigned flags),
+     (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), &start, bytes, false);
+}
+
+HOOK(cuMemFreeHost, , 2000, (void *start), (start))
+{
+    return real(forget_range(start));
+}
+
+HOOK(cuMemHostUnregister, , 4000, (void *start), (start))
+{
+    return real(forget_range(start));
+}

@@ -1,0 +1,200 @@
+#include "shim/lifecycle/lifecycle.h"
+
+#include <unistd.h>
+
+#include "shim/alloc/allocator.h"
+#include "shim/call/pointer_probe.h"
+#include "shim/core/session.h"
+#include "shim/graph/graph.h"
+#include "shim/memory/arena.h"
+#include "shim/memory/digest.h"
+#include "shim/memory/host_store.h"
+#include "shim/memory/usage.h"
+#include "shim/memory/vmm.h"
+#include "shim/mover/mover.h"
+#include "shim/pager/budget.h"
+#include "shim/pager/pager.h"
+#include "shim/pager/residency.h"
+#include "shim/record/recorder.h"
+#include "shim/replay/player.h"
+#include "shim/stream/streams.h"
+
+#define DEFAULT_CHUNK_GRANULES 32
+/* `auto` leaves this share of the card for what the driver takes without notice. */
+#define AUTO_MARGIN 32
+
+static bool is_primary;
+
+static bool describe_device(void)
+{
+    struct ledger *ledger = shim.ledger;
+    size_t available, total;
+    unsigned flags;
+    int active;
+    if (!MUST(cuCtxGetDevice, &shim.device) || !handles_start() ||
+        !MUST(cuDeviceGetName, ledger->device, sizeof ledger->device, shim.device) ||
+        !MUST(cuMemGetInfo, &available, &total) ||
+        !MUST(cuDevicePrimaryCtxGetState, shim.device, &flags, &active))
+        return false;
+    ledger->memory = total;
+    ledger->granularity = shim.granularity;
+    if (!ledger->free)
+        ledger->free = available;
+
+    CUcontext primary = NULL;
+    if (active && MUST(cuDevicePrimaryCtxRetain, &primary, shim.device))
+        MUST(cuDevicePrimaryCtxRelease, shim.device);
+    is_primary = primary == shim.context;
+    return !shim.error;
+}
+
+static void set_limit(void)
+{
+    struct ledger *ledger = shim.ledger;
+    uint64_t limit = shim.settings->limit ? shim.settings->limit : player_plan()->limit;
+    uint64_t fixed = census_fixed(), available = census_free();
+    if (limit == LIMIT_AUTO) {
+        limit = fixed + available - min_u64(ledger->memory / AUTO_MARGIN, available / 2);
+    } else if (limit > fixed + available) {
+        message("the card has room for only %s, which is less than the limit of %s",
+                size_text(fixed + available).text, size_text(limit).text);
+        limit = fixed + available;
+    } else if (limit <= fixed) {
+        message("the limit of %s leaves no room: the context alone takes %s", size_text(limit).text,
+                size_text(fixed).text);
+    }
+    ledger->limit = limit;
+}
+
+/* A step holds whole chunks, so in a small budget they must be small too. */
+static void set_chunk(void)
+{
+    uint64_t granules = min_u64(residency.budget / shim.granularity / 8, DEFAULT_CHUNK_GRANULES);
+    shim.chunk = player_start();
+    if (!shim.chunk)
+        shim.chunk = round_up(shim.settings->chunk, shim.granularity);
+    if (!shim.chunk)
+        shim.chunk = max_u64(granules, 1) * shim.granularity;
+    /* No chunk can use more than the card, whatever a file says. */
+    shim.chunk = min_u64(shim.chunk, round_up(shim.ledger->memory, shim.granularity));
+}
+
+void engine_prepare_to_exit(void)
+{
+    streams_poll();
+    recorder_complete();
+    player_note_end();
+    /* The driver is about to be torn down under the mover's threads. */
+    while (shim.running && !mover_is_idle() && shim_wait_briefly())
+        continue;
+}
+
+static void begin_exit(void)
+{
+    shim_inside = true;
+    shim_lock();
+    shim.exiting = true;
+    if (shim.ledger)
+        engine_prepare_to_exit();
+    shim_unlock();
+    shim_inside = false;
+}
+
+static bool start(void)
+{
+    if (!join_name_outputs() || !player_load() || !describe_device() || !arena_start() ||
+        !digest_start())
+        return false;
+    const struct plan *plan = player_plan();
+    census_start();
+    set_limit();
+    quota_start(plan->profile.fixed - min_u64(plan->profile.kept, plan->profile.fixed));
+    set_chunk();
+    /* A program that cannot be recorded still runs, and the launcher fails. */
+    if (shim.settings->record)
+        recorder_start(join_journal());
+    if (shim.error || !host_store_start(plan->predicted.host) || !mover_start())
+        return false;
+
+    /* Registered after the driver's and the runtime's own, so that it runs before them. */
+    if (!shim.ledger->started)
+        atexit(begin_exit);
+    shim.ledger->started = true;
+    return true;
+}
+
+CUresult engine_start(bool *managed)
+{
+    CUcontext current = NULL;
+    driver.cuCtxGetCurrent(&current);
+    if (current && !shim.running && !shim.error) {
+        shim.context = current;
+        CUstreamCaptureMode mode = driver_relax();
+        shim.running = start();
+        driver_unrelax(mode);
+        if (!shim.running) {
+            shim_fail(CUDA_ERROR_NOT_INITIALIZED);
+            shim.ledger->failed = true;
+        }
+    }
+    *managed = shim.running && current == shim.context;
+    return shim.running ? CUDA_SUCCESS : shim.error;
+}
+
+void engine_memory_info(size_t *available, size_t *total)
+{
+    CUcontext current = NULL;
+    driver.cuCtxGetCurrent(&current);
+    if (shim.error || (shim.running && current != shim.context))
+        return;
+    if (!player_load()) {
+        shim_fail(CUDA_ERROR_NOT_INITIALIZED);
+        shim.ledger->failed = true;
+        return;
+    }
+    if (!shim.ledger->free)
+        shim.ledger->free = *available;
+
+    const struct profile *recorded = &player_plan()->profile;
+    uint64_t first = recorded->device.free ? recorded->device.free : shim.ledger->free;
+    *available = first - min_u64(allocator_live_bytes(), first);
+    if (recorded->device.free)
+        *total = recorded->device.memory;
+}
+
+bool engine_is_primary(CUdevice device)
+{
+    return shim.running && is_primary && device == shim.device;
+}
+
+void engine_settle(void)
+{
+    streams_wait();
+    mover_drain();
+    recorder_settle();
+    recorder_pause();
+}
+
+void engine_resume(void)
+{
+    if (shim.settings->record)
+        recorder_start(join_journal());
+}
+
+void engine_stop(void)
+{
+    shim.running = false;
+    mover_stop();
+    streams_stop();
+    graphs_stop();
+    kernels_forget();
+    probe_stop();
+    allocator_stop();
+    handles_stop();
+    pager_stop();
+    residency_stop();
+    host_store_stop();
+    arena_stop();
+    shim.context = NULL;
+    shim.error = CUDA_SUCCESS;
+}

@@ -1,0 +1,136 @@
+#include "shim/memory/arena.h"
+
+/* 4 TiB with 2 MiB granules. Each buffer takes a slot of a power of two granules, the first and
+ * last of them never mapped. Addresses are plentiful, so slots are not split or joined. */
+#define GRANULE_BITS 21
+
+struct arena arena;
+
+static struct allocation **owners; /* of each granule */
+static uint64_t granules_used;
+static unsigned shift;
+static struct list dying;
+static struct {
+    uint64_t *starts;
+    size_t count, capacity;
+} vacant[GRANULE_BITS + 1];
+
+bool arena_start(void)
+{
+    shift = (unsigned)__builtin_ctzll(shim.granularity);
+    uint64_t size = shim.granularity << GRANULE_BITS;
+    CUresult result;
+    while ((result = driver.cuMemAddressReserve(&arena.base, size, shim.granularity, 0, 0)) ==
+               CUDA_ERROR_OUT_OF_MEMORY &&
+           size > shim.ledger->memory)
+        size /= 2;
+    if (!shim_check(result, "cuMemAddressReserve"))
+        return false;
+    arena.size = size;
+    owners = calloc(size >> shift, sizeof *owners);
+    return shim_have_memory(owners);
+}
+
+static unsigned slot_bits(uint64_t size)
+{
+    return 64 - (unsigned)__builtin_clzll((size >> shift) + 1);
+}
+
+static void set_owner(const struct allocation *range, struct allocation *owner)
+{
+    uint64_t start = ((range->address - arena.base) >> shift) - 1;
+    for (uint64_t i = 0; i < (range->size >> shift) + 2; i++)
+        owners[start + i] = owner;
+}
+
+static void destroy(struct allocation *allocation)
+{
+    set_owner(allocation, NULL);
+    for (uint32_t i = 0; i < allocation->chunk_count; i++)
+        free(allocation->chunks[i].pages);
+    free(allocation->users.items);
+    free(allocation);
+}
+
+void arena_stop(void)
+{
+    for (uint64_t i = 0; i < granules_used; i++)
+        if (owners[i])
+            destroy(owners[i]);
+    for (size_t bits = 0; bits < ARRAY_COUNT(vacant); bits++)
+        vacant[bits].count = 0;
+    driver.cuMemAddressFree(arena.base, arena.size);
+    free(owners);
+    granules_used = 0;
+    dying = (struct list){0};
+    arena = (struct arena){0};
+}
+
+struct allocation *arena_near(CUdeviceptr address)
+{
+    if (!arena_contains(address))
+        return NULL;
+    struct allocation *owner = owners[(address - arena.base) >> shift];
+    return owner && !owner->freed ? owner : NULL;
+}
+
+struct allocation *arena_find(CUdeviceptr address)
+{
+    struct allocation *owner = arena_near(address);
+    return owner && address - owner->address < owner->live.bytes ? owner : NULL;
+}
+
+static void reap(void)
+{
+    for (struct allocation *oldest;
+         (oldest = LIST_RECORD(dying.first, allocation, in_arena)) && !oldest->jobs;) {
+        __typeof__(*vacant) *slots = &vacant[slot_bits(oldest->size)];
+        if (ARRAY_RESERVE(slots->starts, slots->capacity, slots->count + 1))
+            slots->starts[slots->count++] = ((oldest->address - arena.base) >> shift) - 1;
+        list_remove(&dying, &oldest->in_arena);
+        destroy(oldest);
+    }
+}
+
+static bool take_slot(unsigned bits, uint64_t *start)
+{
+    if (bits > GRANULE_BITS)
+        return false;
+    if (vacant[bits].count) {
+        *start = vacant[bits].starts[--vacant[bits].count];
+        return true;
+    }
+    if (granules_used + ((uint64_t)1 << bits) > arena.size >> shift)
+        return false;
+    *start = granules_used;
+    granules_used += (uint64_t)1 << bits;
+    return true;
+}
+
+struct allocation *arena_allocate(uint64_t size)
+{
+    reap();
+    uint64_t start;
+    if (!take_slot(slot_bits(size), &start)) {
+        message("no addresses are left for a buffer of %s", size_text(size).text);
+        return NULL;
+    }
+    uint32_t count = (uint32_t)((size + shim.chunk - 1) / shim.chunk);
+    struct allocation *allocation = calloc(1, sizeof *allocation + count * sizeof(struct chunk));
+    if (!allocation) {
+        message("out of host memory");
+        return NULL;
+    }
+    allocation->address = arena.base + ((start + 1) << shift);
+    allocation->size = size;
+    allocation->chunk_count = count;
+    for (uint32_t i = 0; i < count; i++)
+        allocation->chunks[i].owner = allocation;
+    set_owner(allocation, allocation);
+    return allocation;
+}
+
+void arena_retire(struct allocation *allocation)
+{
+    list_append(&dying, &allocation->in_arena);
+}

@@ -1,0 +1,38 @@
+/* The one range of addresses in which all movable buffers lie, so that telling whether a word
+ * points at one takes a subtraction and a load. */
+#ifndef FRUGAL_SHIM_MEMORY_ARENA_H
+#define FRUGAL_SHIM_MEMORY_ARENA_H
+
+#include "shim/memory/buffer.h"
+
+extern struct arena {
+    CUdeviceptr base;
+    uint64_t size;    /* 0 while no context is managed */
+    struct list live; /* linked by in_arena, oldest first */
+} arena;
+
+bool arena_start(void);
+
+/* Frees every allocation. Nothing may be mapped. */
+void arena_stop(void);
+
+static inline bool arena_contains(CUdeviceptr address)
+{
+    return address - arena.base < arena.size;
+}
+
+/* The live buffer that ADDRESS points into or just outside of, as an end pointer or an array that
+ * counts from 1 does; or NULL. */
+struct allocation *arena_near(CUdeviceptr address);
+
+/* The live buffer that has a byte at ADDRESS, or NULL. */
+struct allocation *arena_find(CUdeviceptr address);
+
+/* A new allocation of SIZE, a multiple of the granularity, that is in no list and has no memory.
+ * Reports and returns NULL if there is no room. */
+struct allocation *arena_allocate(uint64_t size);
+
+/* Takes back a freed allocation, whose addresses serve again once its jobs are done. */
+void arena_retire(struct allocation *allocation);
+
+#endif

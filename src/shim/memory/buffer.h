@@ -1,0 +1,88 @@
+/* A buffer that can move, and its chunks. The pager decides where a chunk is to be and the mover
+ * follows, so the two agree only while the chunk has no jobs. */
+#ifndef FRUGAL_SHIM_MEMORY_BUFFER_H
+#define FRUGAL_SHIM_MEMORY_BUFFER_H
+
+#include "match/follow.h"
+#include "shim/core/size_cache.h"
+#include "shim/stream/fence.h"
+
+struct digest {
+    uint64_t words[2];
+};
+
+enum place {
+    NOWHERE, /* it holds no data */
+    ON_DEVICE,
+    ON_HOST,
+};
+
+struct chunk {
+    struct allocation *owner;
+
+    /* The pager's. */
+    enum place place;
+    uint32_t claims;
+    bool borrowed;
+    enum place borrowed_from;
+    bool gives_up_copy; /* once it has arrived */
+
+    /* The mover's. */
+    uint32_t jobs_issued, jobs_done;
+    struct handle *handle; /* mapped at the chunk's address */
+    char **pages;          /* its copy on the host, a granule each; or NULL */
+    struct digest digest;  /* of that copy */
+    bool has_digest;
+    struct list_link redundant; /* while it is mapped and has a copy too */
+};
+
+struct allocation {
+    struct live_buffer live; /* first, so that the follower's pointers convert back */
+    CUdeviceptr address;
+    uint64_t size; /* rounded to the granularity */
+    uint32_t id;
+    bool freed;
+    struct list_link in_arena; /* among the live, or the dying */
+    uint32_t references;       /* by calls under way, which a free waits for */
+    size_t noted_at;           /* its place in the last list of needs that it was added to */
+    struct list tensor_maps;
+    bool digested; /* the recorder knows what it holds */
+
+    /* The pager's. */
+    struct marks users;
+    struct mark freed_at; /* in stream order; passed after a plain free */
+    uint32_t claims;      /* on all its chunks at once */
+    uint32_t on_device;   /* chunks */
+    bool kept;
+    uint64_t shared; /* a bit for each device on which another context uses it */
+    struct list_link by_use;
+    struct shelved shelved;
+
+    /* The mover's. */
+    uint32_t jobs, copies;
+
+    uint32_t chunk_count;
+    struct chunk chunks[];
+};
+
+static inline bool allocation_is_on_device(const struct allocation *allocation)
+{
+    return allocation->on_device == allocation->chunk_count;
+}
+
+static inline uint64_t chunk_offset(const struct chunk *chunk)
+{
+    return (uint64_t)(chunk - chunk->owner->chunks) * shim.chunk;
+}
+
+static inline CUdeviceptr chunk_address(const struct chunk *chunk)
+{
+    return chunk->owner->address + chunk_offset(chunk);
+}
+
+static inline uint64_t chunk_size(const struct chunk *chunk)
+{
+    return min_u64(shim.chunk, chunk->owner->size - chunk_offset(chunk));
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* 128-bit digests of device memory, computed on the device. */
+#ifndef FRUGAL_SHIM_MEMORY_DIGEST_H
+#define FRUGAL_SHIM_MEMORY_DIGEST_H
+
+#include "shim/memory/buffer.h"
+
+/* The recorder has the slots below this, and a handle has this plus its own. */
+#define DIGEST_RECORDER_SLOTS 256
+
+#define DIGEST_SUM_KERNEL "frugal_digest"
+#define DIGEST_PUBLISH_KERNEL "frugal_digest_publish"
+#define DIGEST_PEEK_KERNEL "frugal_peek"
+
+/* Fails the shim if it cannot. All that it takes goes with the context. */
+bool digest_start(void);
+
+/* Queue a digest for SLOT in two halves, on one stream. The handles' slots must all use the same
+ * stream. They need no lock, and fail the shim when they return false. */
+bool digest_sum(CUstream stream, CUdeviceptr address, uint64_t size, uint32_t slot);
+bool digest_publish(CUstream stream, uint32_t slot);
+
+/* Queues a copy of a few WORDS to ANSWER, the device's address for page-locked memory. */
+bool digest_peek(CUstream stream, CUdeviceptr address, uint64_t words, CUdeviceptr answer);
+
+/* Once the stream has passed them. */
+struct digest digest_answer(uint32_t slot);
+
+static inline bool digest_equal(struct digest a, struct digest b)
+{
+    return a.words[0] == b.words[0] && a.words[1] == b.words[1];
+}
+
+/* Ordinary device memory of the managed context, for questions that need an example of some. */
+CUdeviceptr digest_plain_memory(void);
+
+#endif

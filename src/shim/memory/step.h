@@ -1,0 +1,27 @@
+/* A launch, copy or memset that the program is issuing, as the recorder and the player see it. */
+#ifndef FRUGAL_SHIM_MEMORY_STEP_H
+#define FRUGAL_SHIM_MEMORY_STEP_H
+
+#include "shim/core/intern.h"
+#include "shim/memory/working_set.h"
+
+struct live_step {
+    struct name *name; /* NULL for a call that is not a step, such as a stream's wait */
+    enum step_kind kind;
+    uint64_t signature, bytes;
+    struct working_set working_set;
+    struct tracked_stream *tracked; /* NULL in another context */
+    uint32_t number;
+    bool continued; /* a copy or memset is issued in pieces, and this is not the first */
+
+    /* Of a graph, or one of its nodes. */
+    uint32_t nodes, node;
+    const uint32_t *after; /* steps */
+    size_t after_count;
+
+    /* The recorder's. */
+    bool recorded;
+    uint64_t entered;
+};
+
+#endif

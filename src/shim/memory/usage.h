@@ -1,0 +1,19 @@
+/* How much of the card this process holds, by the driver's count. The context, loaded kernels and
+ * libraries' own memory pass through no hook, so they can only be measured. */
+#ifndef FRUGAL_SHIM_MEMORY_USAGE_H
+#define FRUGAL_SHIM_MEMORY_USAGE_H
+
+#include "shim/core/state.h"
+
+void census_start(void);
+
+/* All that it holds but the handles. */
+uint64_t census_fixed(void);
+
+/* What the card has free. */
+uint64_t census_free(void);
+
+/* Brings the ledger's peak up to date with the handles. */
+void census_note_peak(void);
+
+#endif

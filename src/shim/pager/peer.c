@@ -1,0 +1,74 @@
+#include "shim/pager/peer.h"
+
+#include "shim/memory/vmm.h"
+#include "shim/pager/pager.h"
+
+static struct sharer {
+    CUcontext context;
+    CUdevice device;
+} * sharers;
+static size_t sharer_count, sharer_capacity;
+
+void foreign_note(void)
+{
+    shim.ledger->other_contexts = true;
+    SAY_ONCE("memory on other devices and in other contexts is outside the limit");
+}
+
+static const struct sharer *sharer_of(CUcontext context)
+{
+    for (size_t i = 0; i < sharer_count; i++)
+        if (sharers[i].context == context)
+            return &sharers[i];
+
+    struct sharer sharer = {.context = context};
+    if (!shim_have_memory(ARRAY_RESERVE(sharers, sharer_capacity, sharer_count + 1)) ||
+        !MUST(cuCtxPushCurrent, context) || !MUST(cuCtxGetDevice, &sharer.device) ||
+        !MUST(cuCtxPopCurrent, &context))
+        return NULL;
+    sharers[sharer_count] = sharer;
+    return &sharers[sharer_count++];
+}
+
+CUresult foreign_share(const struct needs *needs, CUcontext context)
+{
+    CUresult result = pager_keep(needs, "a peer or another context uses them");
+    if (result != CUDA_SUCCESS || !needs->count)
+        return result;
+
+    const struct sharer *sharer = sharer_of(context);
+    if (!sharer)
+        return shim.error;
+    uint64_t bit = (uint64_t)1 << (unsigned)sharer->device % 64;
+    NEEDS_EACH (need, needs) {
+        struct allocation *allocation = need->allocation;
+        /* Devices that are no peers refuse. A copy is then staged, and a kernel would have faulted
+         * without the shim too. */
+        if (!(allocation->shared & bit) && sharer->device != shim.device)
+            handles_grant(allocation->address, allocation->size, sharer->device);
+        allocation->shared |= bit;
+    }
+    return CUDA_SUCCESS;
+}
+
+void foreign_wait(void)
+{
+    for (size_t i = 0; i < sharer_count; i++) {
+        CUcontext context = sharers[i].context;
+        shim_unlock();
+        if (driver.cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+            driver.cuCtxSynchronize();
+            driver.cuCtxPopCurrent(&context);
+        }
+        shim_lock();
+    }
+}
+
+void foreign_forget(CUcontext context, CUdevice device)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sharer_count; i++)
+        if (context ? sharers[i].context != context : sharers[i].device != device)
+            sharers[kept++] = sharers[i];
+    sharer_count = kept;
+}

@@ -1,0 +1,11 @@
+/* Measures the link and the mapping calls, as the mover will use them. */
+#ifndef FRUGAL_SHIM_RECORD_CALIBRATE_H
+#define FRUGAL_SHIM_RECORD_CALIBRATE_H
+
+#include <stdbool.h>
+
+/* Sets the ledger's figures. Call it while the device is idle and the mover holds nothing. Fails
+ * the shim and returns false if it cannot. */
+bool calibrate(void);
+
+#endif

@@ -1,0 +1,82 @@
+/* No stdio: a forked child would flush the parent's buffer a second time. */
+#include "shim/record/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shim/core/state.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int descriptor = -1;
+static char pending[1 << 16];
+static size_t pending_size;
+
+static void lose(void)
+{
+    message("cannot write the recording in the temporary folder: %s; set TMPDIR", strerror(errno));
+    shim.ledger->journal_lost = true;
+}
+
+bool journal_open(const char *path)
+{
+    descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        lose();
+    return descriptor >= 0;
+}
+
+static void flush(void)
+{
+    for (size_t done = 0; done < pending_size && descriptor >= 0;) {
+        ssize_t written = write(descriptor, pending + done, pending_size - done);
+        if (written >= 0) {
+            done += (size_t)written;
+        } else if (errno != EINTR) {
+            lose();
+            close(descriptor);
+            descriptor = -1;
+        }
+    }
+    pending_size = 0;
+}
+
+static void append(const void *bytes, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        if (pending_size == sizeof pending)
+            flush();
+        part = min_u64(size - done, sizeof pending - pending_size);
+        memcpy(pending + pending_size, (const char *)bytes + done, part);
+        pending_size += part;
+    }
+}
+
+static void write_with_text(enum journal_tag tag, const union journal_record *record,
+                            const char *text, size_t length)
+{
+    pthread_mutex_lock(&lock);
+    append(&(char){(char)tag}, 1);
+    append(record, journal_record_size(tag));
+    append(text, length);
+    pthread_mutex_unlock(&lock);
+}
+
+void journal_write(enum journal_tag tag, const union journal_record *record)
+{
+    write_with_text(tag, record, "", 0);
+}
+
+void journal_write_name(const char *text)
+{
+    uint32_t length = (uint32_t)strlen(text);
+    write_with_text(JOURNAL_NAME, &(union journal_record){.number = length}, text, length);
+}
+
+void journal_flush(void)
+{
+    pthread_mutex_lock(&lock);
+    flush();
+    pthread_mutex_unlock(&lock);
+}

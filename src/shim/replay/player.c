@@ -1,0 +1,163 @@
+#include "shim/replay/player.h"
+
+#include <inttypes.h>
+
+#include "shim/pager/residency.h"
+
+static struct plan plan;
+static struct follower *follower;
+static struct advice held_up; /* what is left of it; no buffer if there is none */
+static bool on_plan = true;
+
+bool player_load(void)
+{
+    char name[PATH_MAX], path[2 * PATH_MAX];
+    if (!*shim.settings->plan || shim.ledger->planned)
+        return true;
+    if (!session_expand(shim.settings->plan, name))
+        return false;
+    snprintf(path, sizeof path, "%s/%s", shim.settings->folder, name);
+    if (!plan_read(*name == '/' ? name : path, &plan) ||
+        !session_host_suffices(&plan, shim.settings->host_limit))
+        return false;
+    follower = follower_new(&plan);
+    shim.ledger->planned = follower;
+    return shim_have_memory(follower);
+}
+
+const struct plan *player_plan(void)
+{
+    return &plan;
+}
+
+static uint64_t next_use(const struct allocation *allocation)
+{
+    return follower_next_use(follower, &allocation->live);
+}
+
+static void diverge(const char *name, uint64_t step)
+{
+    struct ledger *ledger = shim.ledger;
+    if (!ledger->divergences++) {
+        ledger->first_divergence = step;
+        snprintf(ledger->first_divergence_name, sizeof ledger->first_divergence_name, "%s", name);
+    }
+}
+
+uint64_t player_start(void)
+{
+    if (follower && plan.chunk % shim.granularity) {
+        message("the plan's chunk of %s does not suit this device's granularity of %s, so buffers "
+                "are paged on demand; profile again on this device",
+                size_text(plan.chunk).text, size_text(shim.granularity).text);
+        follower_free(follower);
+        follower = NULL;
+        diverge("the plan is for another device", 0);
+    }
+    return follower ? plan.chunk : 0;
+}
+
+bool player_needs_soon(uint64_t bytes)
+{
+    const struct profile *profile = &plan.profile;
+    const struct step *coming = follower ? follower_expected(follower) : NULL;
+    for (uint32_t i = 0; coming && i < coming->use_count; i++) {
+        const struct buffer *buffer =
+            &profile->buffers[profile->uses[coming->first_use + i].buffer];
+        if (buffer->bytes == bytes && buffer->born == coming - profile->steps)
+            return true;
+    }
+    return !coming;
+}
+
+void player_allocate(struct allocation *allocation)
+{
+    if (follower)
+        follower_allocate(follower, &allocation->live);
+}
+
+void player_release(struct allocation *allocation)
+{
+    if (held_up.buffer == &allocation->live)
+        held_up.buffer = NULL;
+    if (follower)
+        follower_release(follower, &allocation->live);
+}
+
+/* False if a prefetch found no room; ADVICE is then what is left. */
+static bool carry_out(struct advice *advice, bool (*find_room)(uint64_t bytes))
+{
+    struct allocation *allocation = (struct allocation *)advice->buffer;
+    for (; advice->count && advice->first < allocation->chunk_count && !allocation->freed;
+         advice->first++, advice->count--) {
+        struct chunk *chunk = &allocation->chunks[advice->first];
+        if (advice->direction == TO_HOST) {
+            residency_send(chunk, ON_HOST);
+        } else if (chunk->place == ON_HOST) {
+            if (!find_room(chunk_size(chunk)))
+                return false;
+            chunk->gives_up_copy = advice->release;
+            residency_bring(chunk);
+        }
+    }
+    return true;
+}
+
+static bool have_advice(void)
+{
+    if (!held_up.buffer && !follower_advise(follower, &held_up))
+        held_up.buffer = NULL;
+    return held_up.buffer;
+}
+
+/* A prefetch without room waits: the plan may count on a free that the program is about to make. */
+void player_advance(void)
+{
+    while (follower && have_advice() && carry_out(&held_up, residency_reclaim))
+        held_up.buffer = NULL;
+}
+
+static void insist(const struct call *call, bool only_for_now)
+{
+    /* Claimed, so that making room for advice cannot evict what the step is about to use. */
+    NEEDS_EACH (need, &call->needs) {
+        need->allocation->claims++;
+    }
+    while (have_advice() && (held_up.now || !only_for_now)) {
+        carry_out(&held_up, residency_make_room);
+        held_up.buffer = NULL;
+    }
+    NEEDS_EACH (need, &call->needs) {
+        need->allocation->claims--;
+    }
+}
+
+void player_step(const struct call *call)
+{
+    static struct live_buffer **named;
+    static size_t capacity;
+    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, call->needs.count)))
+        return;
+    insist(call, false);
+
+    for (size_t i = 0; i < call->needs.count; i++)
+        named[i] = &call->needs.items[i].allocation->live;
+    bool matched =
+        follower_step(follower, call->signature, call->name->text, named, call->needs.count);
+    shim.ledger->matched += matched;
+    if (!matched && on_plan)
+        diverge(call->name->text, call->number);
+    on_plan = matched;
+    residency.next_use = follower_expected(follower) ? next_use : NULL;
+    insist(call, true);
+}
+
+bool player_graph_order(uint32_t *nodes, size_t count)
+{
+    return follower && follower_graph_order(follower, nodes, count);
+}
+
+void player_note_end(void)
+{
+    shim.ledger->ended_early = follower && on_plan && !follower_may_end(follower);
+}

@@ -1,0 +1,35 @@
+/* Hands a plan's moves to the pager's books as advice, and counts how well the program follows.
+ * With no plan each function does nothing. Nothing here waits. */
+#ifndef FRUGAL_SHIM_REPLAY_PLAYER_H
+#define FRUGAL_SHIM_REPLAY_PLAYER_H
+
+#include "shim/call/call.h"
+
+/* Reads this process's plan, the first time. Reports and returns false on failure. */
+bool player_load(void);
+
+/* Empty if there is none. */
+const struct plan *player_plan(void);
+
+/* Once shim.granularity is known. Returns the plan's chunk, or 0 if the plan is of no use here. */
+uint64_t player_start(void);
+
+/* Whether a buffer of BYTES allocated now is for the coming step, or there is no telling. */
+bool player_needs_soon(uint64_t bytes);
+
+void player_allocate(struct allocation *allocation);
+void player_release(struct allocation *allocation);
+
+/* CALL is about to be issued: makes the moves that are due before it. */
+void player_step(const struct call *call);
+
+/* Makes the moves ahead of the coming step, as far as there is room. */
+void player_advance(void);
+
+/* After a graph's step: the plan's order for its COUNT nodes, if it has one. */
+bool player_graph_order(uint32_t *nodes, size_t count);
+
+/* The program may end here. */
+void player_note_end(void);
+
+#endif
