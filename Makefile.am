@@ -14,7 +14,7 @@ dist_man_MANS = man/frugal.7
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs/code.md docs/coverage.md docs/shim.md
+EXTRA_DIST = docs
 PHONY =
 
 # Each layer with all that it needs, in link order.
@@ -44,6 +44,13 @@ include src/launcher/Makemodule.am
 include src/shim/Makemodule.am
 include tests/softgpu/Makemodule.am
 include tests/programs/Makemodule.am
+include tests/softgpu/runtime/Makemodule.am
+include tests/softgpu/sanitizer/Makemodule.am
+include tests/paging/Makemodule.am
+include tests/loops/Makemodule.am
+include tests/launcher/Makemodule.am
+include tests/clients/Makemodule.am
+include tests/clients/pytorch/Makemodule.am
 include tests/gpu/Makemodule.am
 include examples/Makemodule.am
 include bench/Makemodule.am

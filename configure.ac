@@ -12,6 +12,10 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([DW], [libdw])
+PKG_CHECK_MODULES([ELF], [libelf])
+PKG_CHECK_MODULES([LZ4], [liblz4])
+PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_CHECK_LIB([glpk], [glp_intopt], [AC_SUBST([GLPK_LIBS], [-lglpk])],

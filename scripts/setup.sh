@@ -27,8 +27,9 @@ need_packages() {
 configure_in() {
     local folder=$1
     shift
-    need_packages autoconf automake make gcc g++ libc6-dev pkg-config check libglpk-dev \
-        libiberty-dev libjansson-dev libxxhash-dev libyaml-dev uthash-dev
+    need_packages autoconf automake make gcc g++ libc6-dev pkg-config check libdw-dev \
+        libelf-dev libglpk-dev libiberty-dev libjansson-dev liblz4-dev libxxhash-dev libyaml-dev \
+        libzstd-dev uthash-dev
     [[ -x configure ]] || autoreconf --install
     mkdir -p "$folder"
     [[ -f $folder/Makefile && $# == 0 ]] || (cd "$folder" && ../configure --quiet "$@")
