@@ -1,4 +1,4 @@
-/* The journal is read in three passes, since CUPTI's records come late and in any order: which
+/* The trace is read in three passes, since CUPTI's records come late and in any order: which
  * driver call was which step; when each step ran, and so how many steps there are to keep and
  * which buffers could move; and the steps themselves. */
 #include "launcher/assemble.h"
@@ -38,51 +38,51 @@ struct assembly {
     uint32_t graph; /* the launch whose nodes are being read, or NO_STEP */
 };
 
-typedef void visitor(struct assembly *assembly, enum journal_tag tag,
-                     const union journal_record *record, const char *text);
+typedef void visitor(struct assembly *assembly, enum trace_tag tag,
+                     const union trace_record *record, const char *text);
 
-static void read_journal(FILE *stream, struct assembly *assembly, visitor *visit)
+static void read_trace(FILE *stream, struct assembly *assembly, visitor *visit)
 {
     rewind(stream);
-    union journal_record record;
-    for (int tag; (tag = getc(stream)) != EOF && tag < JOURNAL_TAGS &&
-                  fread(&record, journal_record_size(tag), 1, stream) == 1;) {
-        char *text = tag == JOURNAL_NAME ? xcalloc((size_t)record.number + 1, 1) : NULL;
+    union trace_record record;
+    for (int tag; (tag = getc(stream)) != EOF && tag < TRACE_TAGS &&
+                  fread(&record, trace_record_size(tag), 1, stream) == 1;) {
+        char *text = tag == TRACE_NAME ? xcalloc((size_t)record.number + 1, 1) : NULL;
         if (!text || fread(text, 1, record.number, stream) == record.number)
             visit(assembly, tag, &record, text);
         free(text);
     }
 }
 
-static void survey(struct assembly *assembly, enum journal_tag tag,
-                   const union journal_record *record, const char *text)
+static void survey(struct assembly *assembly, enum trace_tag tag, const union trace_record *record,
+                   const char *text)
 {
     switch (tag) {
-    case JOURNAL_NAME:
+    case TRACE_NAME:
         XRESERVE(assembly->names, assembly->name_capacity, assembly->name_count + 1);
         assembly->names[assembly->name_count] = profile_intern(assembly->profile, text);
         xcheck(assembly->names[assembly->name_count++]);
         break;
-    case JOURNAL_BUFFER:
+    case TRACE_BUFFER:
         XRESERVE(assembly->buffers, assembly->buffer_capacity, assembly->buffer_count + 1);
         assembly->buffers[assembly->buffer_count++] = (struct recorded_buffer){
             round_up(record->buffer.bytes, assembly->profile->device.granularity), NOT_LISTED,
             false};
         break;
-    case JOURNAL_KEPT:
+    case TRACE_KEPT:
         if (record->number < assembly->buffer_count)
             assembly->buffers[record->number].kept = true;
         break;
-    case JOURNAL_STEP:
+    case TRACE_STEP:
         XRESERVE(assembly->timings, assembly->timing_capacity, assembly->timing_count + 1);
         assembly->timings[assembly->timing_count++] =
             (struct timing){.resumed = record->step.resumed, .entered = record->step.entered};
         break;
-    case JOURNAL_CALLED:
+    case TRACE_CALLED:
         if (record->called.step < assembly->timing_count)
             assembly->timings[record->called.step].called = record->called.time;
         break;
-    case JOURNAL_CORRELATION:
+    case TRACE_CORRELATION:
         if (record->pair.second < assembly->timing_count)
             attribution_add_call(&assembly->attribution, record->pair.first, record->pair.second);
         break;
@@ -91,15 +91,15 @@ static void survey(struct assembly *assembly, enum journal_tag tag,
     }
 }
 
-static void take_times(struct assembly *assembly, enum journal_tag tag,
-                       const union journal_record *record, const char *text)
+static void take_times(struct assembly *assembly, enum trace_tag tag,
+                       const union trace_record *record, const char *text)
 {
     (void)text;
-    if (tag == JOURNAL_ACTIVITY)
+    if (tag == TRACE_ACTIVITY)
         attribution_add_activity(&assembly->attribution, &record->activity, assembly->timings);
 }
 
-static void add_buffer(struct assembly *assembly, const union journal_record *record)
+static void add_buffer(struct assembly *assembly, const union trace_record *record)
 {
     struct profile *profile = assembly->profile;
     struct recorded_buffer *recorded = &assembly->buffers[assembly->buffers_seen];
@@ -155,7 +155,7 @@ static void finish_step(struct assembly *assembly)
     assembly->after_count = 0;
 }
 
-static void add_step(struct assembly *assembly, const union journal_record *record)
+static void add_step(struct assembly *assembly, const union trace_record *record)
 {
     struct profile *profile = assembly->profile;
     uint32_t number = (uint32_t)profile->step_count;
@@ -187,66 +187,66 @@ static void note_unchanged(struct profile *profile, uint32_t step, uint32_t buff
             uses[i].writes = false;
 }
 
-static void build(struct assembly *assembly, enum journal_tag tag,
-                  const union journal_record *record, const char *text)
+static void build(struct assembly *assembly, enum trace_tag tag, const union trace_record *record,
+                  const char *text)
 {
     (void)text;
-    if (tag == JOURNAL_UNCHANGED)
+    if (tag == TRACE_UNCHANGED)
         note_unchanged(assembly->profile, record->pair.first,
                        assembly->buffers[record->pair.second].index);
-    assembly->steps_seen += tag == JOURNAL_STEP;
+    assembly->steps_seen += tag == TRACE_STEP;
     if (assembly->steps_seen > assembly->steps_run)
         return;
 
-    if (tag == JOURNAL_BUFFER)
+    if (tag == TRACE_BUFFER)
         add_buffer(assembly, record);
-    else if (tag == JOURNAL_FREE)
+    else if (tag == TRACE_FREE)
         free_buffer(assembly, &assembly->buffers[record->number]);
-    else if (tag == JOURNAL_STEP)
+    else if (tag == TRACE_STEP)
         add_step(assembly, record);
-    else if (tag == JOURNAL_AFTER)
+    else if (tag == TRACE_AFTER)
         follow(assembly, record->number);
-    else if (tag == JOURNAL_USE && !assembly->buffers[record->number].kept)
+    else if (tag == TRACE_USE && !assembly->buffers[record->number].kept)
         xcheck(profile_add_use(assembly->profile, assembly->buffers[record->number].index, true));
 }
 
-static void describe_device(const struct ledger *ledger, struct profile *profile)
+static void describe_device(const struct stats *stats, struct profile *profile)
 {
-    profile->device.name = profile_intern(profile, ledger->device);
-    profile->device.memory = ledger->memory;
-    profile->device.granularity = ledger->granularity;
-    profile->device.free = ledger->free;
-    memcpy(profile->link, ledger->link, sizeof profile->link);
-    profile->map_ns = ledger->map_ns;
-    profile->unmap_ns = ledger->unmap_ns;
-    profile->cut_short = !ledger->ended || ledger->stopped;
-    if (ledger->ended)
-        profile->measured_ns = (double)(ledger->end_ns - ledger->start_ns);
+    profile->device.name = profile_intern(profile, stats->device);
+    profile->device.memory = stats->memory;
+    profile->device.granularity = stats->granularity;
+    profile->device.free = stats->free;
+    memcpy(profile->link, stats->link, sizeof profile->link);
+    profile->map_ns = stats->map_ns;
+    profile->unmap_ns = stats->unmap_ns;
+    profile->cut_short = !stats->ended || stats->stopped;
+    if (stats->ended)
+        profile->measured_ns = (double)(stats->end_ns - stats->start_ns);
 }
 
-bool assemble_profile(const char *journal, const struct ledger *ledger, struct profile *profile)
+bool assemble_profile(const char *trace, const struct stats *stats, struct profile *profile)
 {
-    FILE *stream = fopen(journal, "r");
+    FILE *stream = fopen(trace, "r");
     if (!stream) {
-        message("cannot read the recording %s: %s", journal, strerror(errno));
+        message("cannot read the recording %s: %s", trace, strerror(errno));
         return false;
     }
-    describe_device(ledger, profile);
+    describe_device(stats, profile);
     struct assembly assembly = {.profile = profile, .graph = NO_STEP};
-    read_journal(stream, &assembly, survey);
-    read_journal(stream, &assembly, take_times);
+    read_trace(stream, &assembly, survey);
+    read_trace(stream, &assembly, take_times);
     attribution_finish(&assembly.attribution, assembly.timings);
     assembly.steps_run = assembly.timing_count;
     while (profile->cut_short && assembly.steps_run &&
            !assembly.timings[assembly.steps_run - 1].end)
         assembly.steps_run--;
-    read_journal(stream, &assembly, build);
+    read_trace(stream, &assembly, build);
     finish_step(&assembly);
     fclose(stream);
 
     timing_apply(assembly.timings, profile);
-    profile->fixed = ledger->fixed + profile->kept;
-    if (assembly.attribution.unseen_kernels && ledger->ended && !ledger->other_contexts)
+    profile->fixed = stats->fixed + profile->kept;
+    if (assembly.attribution.unseen_kernels && stats->ended && !stats->other_contexts)
         message("%zu kernels ran without passing through the shim, and are not in the profile; "
                 "does the program open the driver by its full path?",
                 assembly.attribution.unseen_kernels);

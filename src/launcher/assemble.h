@@ -1,11 +1,11 @@
-/* Builds a profile from a process's journal and ledger. */
+/* Builds a profile from a process's trace and shared statistics. */
 #ifndef FRUGAL_LAUNCHER_ASSEMBLE_H
 #define FRUGAL_LAUNCHER_ASSEMBLE_H
 
 #include "session/session.h"
 
-/* Fills the empty PROFILE, which the caller frees either way. A journal that was cut short gives
+/* Fills the empty PROFILE, which the caller frees either way. A trace that was cut short gives
  * the steps that had run. Reports and returns false on failure. */
-bool assemble_profile(const char *journal, const struct ledger *ledger, struct profile *profile);
+bool assemble_profile(const char *trace, const struct stats *stats, struct profile *profile);
 
 #endif

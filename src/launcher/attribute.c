@@ -59,7 +59,7 @@ static bool is_of_call(const struct attribution *attribution, size_t at, uint32_
     return at < attribution->correlation_count && attribution->correlations[at].call == call;
 }
 
-static void charge(struct timing *timing, const struct journal_activity *activity)
+static void charge(struct timing *timing, const struct trace_activity *activity)
 {
     if (activity->work == WORK_OF_SHIM) {
         timing->own_end = max_u64(timing->own_end, activity->end);
@@ -70,7 +70,7 @@ static void charge(struct timing *timing, const struct journal_activity *activit
 }
 
 void attribution_add_activity(struct attribution *attribution,
-                              const struct journal_activity *activity, struct timing *timings)
+                              const struct trace_activity *activity, struct timing *timings)
 {
     if (!attribution->sorted)
         sort_calls(attribution);
@@ -87,13 +87,13 @@ void attribution_add_activity(struct attribution *attribution,
 
 static int by_call_and_start(const void *left, const void *right)
 {
-    const struct journal_activity *a = left, *b = right;
+    const struct trace_activity *a = left, *b = right;
     return a->call != b->call ? compare(a->call, b->call) : compare(a->start, b->start);
 }
 
 void attribution_finish(struct attribution *attribution, struct timing *timings)
 {
-    struct journal_activity *shared = attribution->shared;
+    struct trace_activity *shared = attribution->shared;
     if (shared)
         qsort(shared, attribution->shared_count, sizeof *shared, by_call_and_start);
     for (size_t i = 0, at = 0; shared && i < attribution->shared_count; i++) {

@@ -12,7 +12,7 @@
 /* All zeros to begin with. */
 struct attribution {
     struct correlation *correlations;
-    struct journal_activity *shared;
+    struct trace_activity *shared;
     size_t correlation_count, correlation_capacity, shared_count, shared_capacity;
     bool sorted;
     size_t unseen_kernels; /* that belong to no step */
@@ -23,7 +23,7 @@ void attribution_add_call(struct attribution *attribution, uint32_t call, uint32
 
 /* TIMINGS has an element for each step that was named above. */
 void attribution_add_activity(struct attribution *attribution,
-                              const struct journal_activity *activity, struct timing *timings);
+                              const struct trace_activity *activity, struct timing *timings);
 
 /* Completes TIMINGS, and frees the arrays. */
 void attribution_finish(struct attribution *attribution, struct timing *timings);

@@ -68,32 +68,32 @@ static char *write_own_file(const struct run *run, const char *name, pid_t pid, 
 
 static bool write_report(const void *subject, FILE *stream)
 {
-    const struct ledger *ledger = subject;
+    const struct stats *stats = subject;
     const struct {
         const char *key;
         uint64_t value;
         bool absent;
     } rows[] = {
         {"frugal-report", 1, false},
-        {"limit", ledger->limit, false},
-        {"peak", ledger->peak, false},
-        {"fixed", ledger->fixed, false},
-        {"kept-resident", ledger->kept, false},
-        {"host", ledger->host, false},
-        {"to-device", ledger->moved[TO_DEVICE], false},
-        {"to-host", ledger->moved[TO_HOST], false},
-        {"dropped", ledger->dropped, false},
-        {"steps", ledger->steps, false},
-        {"matched", ledger->matched, false},
-        {"divergences", ledger->divergences, false},
-        {"first-divergence", ledger->first_divergence, !ledger->divergences},
-        {"demand-fetches", ledger->demand_fetches, false},
-        {"last-demand-step", ledger->last_demand_step, !ledger->demand_fetches},
-        {"over-limit-steps", ledger->over_limit_steps, false},
-        {"graphs-split", ledger->graphs_split, false},
-        {"graphs-whole", ledger->graphs_whole, false},
-        {"graphs-reordered", ledger->graphs_reordered, false},
-        {"graph-orders-repaired", ledger->graph_orders_repaired, false},
+        {"limit", stats->limit, false},
+        {"peak", stats->peak, false},
+        {"fixed", stats->fixed, false},
+        {"kept-resident", stats->kept, false},
+        {"host", stats->host, false},
+        {"to-device", stats->moved[TO_DEVICE], false},
+        {"to-host", stats->moved[TO_HOST], false},
+        {"dropped", stats->dropped, false},
+        {"steps", stats->steps, false},
+        {"matched", stats->matched, false},
+        {"divergences", stats->divergences, false},
+        {"first-divergence", stats->first_divergence, !stats->divergences},
+        {"demand-fetches", stats->demand_fetches, false},
+        {"last-demand-step", stats->last_demand_step, !stats->demand_fetches},
+        {"over-limit-steps", stats->over_limit_steps, false},
+        {"graphs-split", stats->graphs_split, false},
+        {"graphs-whole", stats->graphs_whole, false},
+        {"graphs-reordered", stats->graphs_reordered, false},
+        {"graph-orders-repaired", stats->graph_orders_repaired, false},
     };
     for (size_t i = 0; i < ARRAY_COUNT(rows); i++)
         if (!rows[i].absent)
@@ -101,17 +101,17 @@ static bool write_report(const void *subject, FILE *stream)
     return true;
 }
 
-static void say_closing_line(const struct ledger *ledger)
+static void say_closing_line(const struct stats *stats)
 {
-    char *steps = ledger->planned ? xformat("%" PRIu64 " of %" PRIu64 " steps matched the plan",
-                                            ledger->matched, ledger->steps)
-                                  : xformat("%" PRIu64 " steps with no plan", ledger->steps);
-    char *diverged = xformat(", first diverged at step %" PRIu64 " (%s)", ledger->first_divergence,
-                             ledger->first_divergence_name);
+    char *steps = stats->planned ? xformat("%" PRIu64 " of %" PRIu64 " steps matched the plan",
+                                           stats->matched, stats->steps)
+                                 : xformat("%" PRIu64 " steps with no plan", stats->steps);
+    char *diverged = xformat(", first diverged at step %" PRIu64 " (%s)", stats->first_divergence,
+                             stats->first_divergence_name);
     message("peak %s of %s, moved %s in and %s out, %s, %" PRIu64 " fetches on demand%s",
-            size_text(ledger->peak).text, size_text(ledger->limit).text,
-            size_text(ledger->moved[TO_DEVICE]).text, size_text(ledger->moved[TO_HOST]).text, steps,
-            ledger->demand_fetches, ledger->divergences ? diverged : "");
+            size_text(stats->peak).text, size_text(stats->limit).text,
+            size_text(stats->moved[TO_DEVICE]).text, size_text(stats->moved[TO_HOST]).text, steps,
+            stats->demand_fetches, stats->divergences ? diverged : "");
     free(steps);
     free(diverged);
 }
@@ -131,73 +131,73 @@ static bool write_profile(const void *subject, FILE *stream)
     return profile_write(subject, stream);
 }
 
-static bool save_profile(const struct run *run, const struct ledger *ledger, const char *stem)
+static bool save_profile(const struct run *run, const struct stats *stats, const char *stem)
 {
-    if (ledger->journal_lost)
+    if (stats->trace_lost)
         return false;
-    char *journal = xformat("%s" SESSION_JOURNAL, stem), *path = NULL;
+    char *trace = xformat("%s" SESSION_TRACE, stem), *path = NULL;
     struct profile profile = {0};
-    if (assemble_profile(journal, ledger, &profile) && describe_run(run, &profile))
-        path = write_own_file(run, ledger->profile, ledger->pid, write_profile, &profile);
+    if (assemble_profile(trace, stats, &profile) && describe_run(run, &profile))
+        path = write_own_file(run, stats->profile, stats->pid, write_profile, &profile);
     bool saved = path;
     if (saved)
         message("wrote %s: %zu steps, %zu buffers%s", path, profile.step_count,
                 profile.buffer_count, profile.cut_short ? ", cut short" : "");
     profile_free(&profile);
-    free(journal);
+    free(trace);
     free(path);
     return saved;
 }
 
-static bool close_process(const struct run *run, const struct ledger *ledger, const char *stem)
+static bool close_process(const struct run *run, const struct stats *stats, const char *stem)
 {
-    bool closed = !run->settings->record || save_profile(run, ledger, stem);
-    if (*ledger->report) {
-        char *path = write_own_file(run, ledger->report, ledger->pid, write_report, ledger);
+    bool closed = !run->settings->record || save_profile(run, stats, stem);
+    if (*stats->report) {
+        char *path = write_own_file(run, stats->report, stats->pid, write_report, stats);
         closed = closed && path;
         free(path);
     }
-    say_closing_line(ledger);
-    if (run->settings->strict && ledger->divergences) {
+    say_closing_line(stats);
+    if (run->settings->strict && stats->divergences) {
         message("--strict: the program left the plan");
         return false;
     }
     return closed;
 }
 
-static bool read_ledger(const char *path, struct ledger *ledger)
+static bool read_stats(const char *path, struct stats *stats)
 {
     FILE *stream = fopen(path, "r");
     if (!stream)
         return false;
-    bool whole = fread(ledger, sizeof *ledger, 1, stream) == 1;
+    bool whole = fread(stats, sizeof *stats, 1, stream) == 1;
     fclose(stream);
-    if (whole && ledger->ended_early && !ledger->divergences++) {
-        ledger->first_divergence = ledger->steps;
-        snprintf(ledger->first_divergence_name, sizeof ledger->first_divergence_name,
+    if (whole && stats->ended_early && !stats->divergences++) {
+        stats->first_divergence = stats->steps;
+        snprintf(stats->first_divergence_name, sizeof stats->first_divergence_name,
                  "the program ended early");
     }
     return whole;
 }
 
-static int is_ledger(const struct dirent *entry)
+static int is_stats(const struct dirent *entry)
 {
-    return strstr(entry->d_name, SESSION_LEDGER) != NULL;
+    return strstr(entry->d_name, SESSION_STATS) != NULL;
 }
 
 enum results results_write(const struct run *run)
 {
     bool failed = false, stopped = false, managed = false;
     struct dirent **entries = NULL;
-    int count = scandir(run->folder, &entries, is_ledger, versionsort);
+    int count = scandir(run->folder, &entries, is_stats, versionsort);
     for (int i = 0; i < count; i++) {
-        struct ledger ledger;
+        struct stats stats;
         char *path = xformat("%s/%s", run->folder, entries[i]->d_name);
-        if (read_ledger(path, &ledger)) {
+        if (read_stats(path, &stats)) {
             *strrchr(path, '.') = '\0';
-            failed |= (ledger.started && !close_process(run, &ledger, path)) || ledger.failed;
-            stopped |= ledger.stopped;
-            managed |= ledger.started;
+            failed |= (stats.started && !close_process(run, &stats, path)) || stats.failed;
+            stopped |= stats.stopped;
+            managed |= stats.started;
         } else {
             failed = true;
         }

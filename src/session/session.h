@@ -1,8 +1,8 @@
 /* What a launcher and the shims beneath it share, through files in one temporary folder.
  *
- * The launcher writes the settings. Each process that uses CUDA keeps a ledger, mapped into memory
- * so that it is current however the process ends, and while profiling a journal beside it. Both
- * sides come from one build, so these layouts are no stored format. */
+ * The launcher writes the settings. Each process that uses CUDA keeps a shared statistics, mapped
+ * into memory so that it is current however the process ends, and while profiling a trace beside
+ * it. Both sides come from one build, so these layouts are no stored format. */
 #ifndef FRUGAL_SESSION_SESSION_H
 #define FRUGAL_SESSION_SESSION_H
 
@@ -14,8 +14,8 @@
 /* Holds the folder's path. */
 #define SESSION_VARIABLE "FRUGAL_SESSION"
 #define SESSION_SETTINGS "settings"
-#define SESSION_LEDGER ".ledger"
-#define SESSION_JOURNAL ".journal"
+#define SESSION_STATS ".stats"
+#define SESSION_TRACE ".trace"
 /* The name under which the shim depends on the real driver. */
 #define SESSION_DRIVER "libfrugal-driver.so.1"
 
@@ -35,15 +35,15 @@ struct settings {
     char selectors[1 << 16]; /* strings one after another, up to an empty one */
 };
 
-struct ledger {
+struct stats {
     pid_t pid;
     bool started; /* it allocated device memory, and so was managed */
     bool planned;
     bool failed;      /* the launcher must exit 125; the shim has said why */
     bool stopped;     /* by --stop-after */
-    bool ended;       /* the journal is complete */
+    bool ended;       /* the trace is complete */
     bool ended_early; /* before the plan did */
-    bool journal_lost;
+    bool trace_lost;
     bool other_contexts;
     char profile[PATH_MAX], report[PATH_MAX];
 

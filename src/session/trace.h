@@ -1,4 +1,4 @@
-/* The recorder's journal: a run of records, each a tag byte and then that tag's structure. It may
+/* The recorder's trace: a run of records, each a tag byte and then that tag's structure. It may
  * end anywhere. Names, buffers and steps are each numbered from 0 as they appear, and times are
  * CUPTI's. */
 #ifndef FRUGAL_SESSION_TRACE_H
@@ -6,30 +6,30 @@
 
 #include <stdint.h>
 
-enum journal_tag {
-    JOURNAL_NAME,        /* number: the length of the text, which follows */
-    JOURNAL_BUFFER,      /* buffer */
-    JOURNAL_FREE,        /* number: a buffer */
-    JOURNAL_KEPT,        /* number: a buffer that can no longer move */
-    JOURNAL_STEP,        /* step */
-    JOURNAL_USE,         /* number: a buffer of the last step, written until shown unchanged */
-    JOURNAL_AFTER,       /* number: a step that the last one, a graph's node, follows */
-    JOURNAL_UNCHANGED,   /* pair: a step, and a buffer that it did not write */
-    JOURNAL_CALLED,      /* called */
-    JOURNAL_CORRELATION, /* pair: CUPTI's number for an API call, and a step issued in it */
-    JOURNAL_ACTIVITY,    /* activity */
-    JOURNAL_TAGS,
+enum trace_tag {
+    TRACE_NAME,        /* number: the length of the text, which follows */
+    TRACE_BUFFER,      /* buffer */
+    TRACE_FREE,        /* number: a buffer */
+    TRACE_KEPT,        /* number: a buffer that can no longer move */
+    TRACE_STEP,        /* step */
+    TRACE_USE,         /* number: a buffer of the last step, written until shown unchanged */
+    TRACE_AFTER,       /* number: a step that the last one, a graph's node, follows */
+    TRACE_UNCHANGED,   /* pair: a step, and a buffer that it did not write */
+    TRACE_CALLED,      /* called */
+    TRACE_CORRELATION, /* pair: CUPTI's number for an API call, and a step issued in it */
+    TRACE_ACTIVITY,    /* activity */
+    TRACE_TAGS,
 };
 
-enum journal_work { WORK_KERNEL, WORK_TRANSFER, WORK_OF_SHIM };
+enum trace_work { WORK_KERNEL, WORK_TRANSFER, WORK_OF_SHIM };
 
-struct journal_activity {
+struct trace_activity {
     uint64_t start, end;
     uint32_t call;
-    enum journal_work work;
+    enum trace_work work;
 };
 
-union journal_record {
+union trace_record {
     uint32_t number;
     struct {
         uint32_t first, second;
@@ -47,23 +47,23 @@ union journal_record {
         uint64_t time; /* when the pager let the step go to the driver */
         uint32_t step;
     } called;
-    struct journal_activity activity;
+    struct trace_activity activity;
 };
 
-static inline unsigned journal_record_size(enum journal_tag tag)
+static inline unsigned trace_record_size(enum trace_tag tag)
 {
-    union journal_record record;
+    union trace_record record;
     switch (tag) {
-    case JOURNAL_BUFFER:
+    case TRACE_BUFFER:
         return sizeof record.buffer;
-    case JOURNAL_STEP:
+    case TRACE_STEP:
         return sizeof record.step;
-    case JOURNAL_UNCHANGED:
-    case JOURNAL_CORRELATION:
+    case TRACE_UNCHANGED:
+    case TRACE_CORRELATION:
         return sizeof record.pair;
-    case JOURNAL_CALLED:
+    case TRACE_CALLED:
         return sizeof record.called;
-    case JOURNAL_ACTIVITY:
+    case TRACE_ACTIVITY:
         return sizeof record.activity;
     default:
         return sizeof record.number;

@@ -2,9 +2,9 @@
 #include "unit.h"
 
 static void add(struct attribution *attribution, struct timing *timings, uint32_t call,
-                uint64_t start, uint64_t end, enum journal_work work)
+                uint64_t start, uint64_t end, enum trace_work work)
 {
-    attribution_add_activity(attribution, &(struct journal_activity){start, end, call, work},
+    attribution_add_activity(attribution, &(struct trace_activity){start, end, call, work},
                              timings);
 }
 

@@ -21,7 +21,7 @@ static bool host_has_room(uint64_t size)
     const char *source;
     uint64_t limit = host_store_limit(&source);
     uint64_t total = movable_bytes + size;
-    if (shim.ledger->planned || total <= residency.budget ||
+    if (shim.stats->planned || total <= residency.budget ||
         total - residency.budget + 2 * shim.chunk <= limit)
         return true;
     message("out of host memory: with %s more, %s would not fit the device, and %s allows %s",
@@ -31,48 +31,47 @@ static bool host_has_room(uint64_t size)
 }
 
 /* A spare range is mapped already, which saves time but takes memory before the first use. */
-static struct allocation *find_range(uint64_t bytes, const struct lane *lane)
+static struct paged_buffer *find_range(uint64_t bytes, const struct tracked_stream *tracked)
 {
     uint64_t size = round_up(bytes, shim.granularity);
-    struct allocation *allocation =
-        player_needs_soon(bytes) ? residency_unshelve(size, lane) : NULL;
-    return allocation ? allocation : arena_allocate(size);
+    struct paged_buffer *buffer =
+        player_needs_soon(bytes) ? residency_take_cached(size, tracked) : NULL;
+    return buffer ? buffer : arena_allocate(size);
 }
 
-static CUresult allocate_movable(uint64_t bytes, struct name *site, const struct lane *lane,
-                                 CUdeviceptr *address)
+static CUresult allocate_movable(uint64_t bytes, struct name *site,
+                                 const struct tracked_stream *tracked, CUdeviceptr *address)
 {
     static uint32_t next_id;
-    struct allocation *allocation;
-    if (!host_has_room(round_up(bytes, shim.granularity)) ||
-        !(allocation = find_range(bytes, lane)))
+    struct paged_buffer *buffer;
+    if (!host_has_room(round_up(bytes, shim.granularity)) || !(buffer = find_range(bytes, tracked)))
         return CUDA_ERROR_OUT_OF_MEMORY;
 
-    allocation->live = (struct live_buffer){.bytes = bytes, .site = site->text};
-    allocation->id = next_id++;
-    allocation->freed = allocation->digested = false;
-    movable_bytes += allocation->size;
-    list_append(&arena.live, &allocation->in_arena);
-    residency_touch(allocation);
-    recorder_allocate(allocation, site);
-    player_allocate(allocation);
-    *address = allocation->address;
+    buffer->live = (struct live_buffer){.bytes = bytes, .site = site->text};
+    buffer->id = next_id++;
+    buffer->freed = buffer->digested = false;
+    movable_bytes += buffer->size;
+    list_append(&arena.live, &buffer->in_arena);
+    residency_touch(buffer);
+    recorder_allocate(buffer, site);
+    player_allocate(buffer);
+    *address = buffer->address;
     return CUDA_SUCCESS;
 }
 
-static CUresult allocate(uint64_t bytes, const struct lane *lane, CUdeviceptr *address)
+static CUresult allocate(uint64_t bytes, const struct tracked_stream *tracked, CUdeviceptr *address)
 {
     if (bytes < shim.granularity)
-        return block_allocate(bytes, lane, address);
-    struct name *site = site_here();
+        return unpaged_allocate(bytes, tracked, address);
+    struct name *site = callsite_here();
     if (!site)
         return shim.error;
-    if (site_is_resident(site->text, bytes))
-        return block_allocate(bytes, lane, address);
-    return allocate_movable(bytes, site, lane, address);
+    if (callsite_is_resident(site->text, bytes))
+        return unpaged_allocate(bytes, tracked, address);
+    return allocate_movable(bytes, site, tracked, address);
 }
 
-CUresult allocator_allocate(uint64_t bytes, struct lane *lane, CUdeviceptr *address)
+CUresult allocator_allocate(uint64_t bytes, struct tracked_stream *tracked, CUdeviceptr *address)
 {
     if (shim.error)
         return shim.error;
@@ -80,7 +79,7 @@ CUresult allocator_allocate(uint64_t bytes, struct lane *lane, CUdeviceptr *addr
         message("no addresses are left for a buffer of %s", size_text(bytes).text);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    CUresult result = allocate(bytes, lane, address);
+    CUresult result = allocate(bytes, tracked, address);
     if (result == CUDA_SUCCESS)
         live_bytes += bytes;
     return result;
@@ -88,59 +87,59 @@ CUresult allocator_allocate(uint64_t bytes, struct lane *lane, CUdeviceptr *addr
 
 bool allocator_owns(CUdeviceptr address)
 {
-    return arena_contains(address) || block_find(address);
+    return arena_contains(address) || unpaged_find(address);
 }
 
-static struct mark order_free(struct lane *lane)
+static struct fence order_free(struct tracked_stream *tracked)
 {
-    if (lane)
-        return lane_mark(lane);
+    if (tracked)
+        return fence_record(tracked);
     streams_barrier();
-    return (struct mark){0};
+    return (struct fence){0};
 }
 
-static void end_life(struct allocation *allocation)
+static void end_life(struct paged_buffer *buffer)
 {
-    live_bytes -= allocation->live.bytes;
-    movable_bytes -= allocation->size;
-    list_remove(&arena.live, &allocation->in_arena);
-    scan_forget(allocation);
-    recorder_free(allocation);
-    player_release(allocation);
+    live_bytes -= buffer->live.bytes;
+    movable_bytes -= buffer->size;
+    list_remove(&arena.live, &buffer->in_arena);
+    pointer_scan_forget(buffer);
+    recorder_free(buffer);
+    player_release(buffer);
 }
 
-static CUresult free_movable(struct allocation *allocation, struct lane *lane)
+static CUresult free_movable(struct paged_buffer *buffer, struct tracked_stream *tracked)
 {
-    allocation->freed = true;
-    while (allocation->references && shim_wait("another thread's use of a freed buffer"))
+    buffer->freed = true;
+    while (buffer->references && shim_wait("another thread's use of a freed buffer"))
         continue;
-    allocation->freed_at = order_free(lane);
-    if (lane)
-        marks_add(&allocation->users, allocation->freed_at);
-    if (allocation->shared)
-        foreign_wait();
+    buffer->freed_at = order_free(tracked);
+    if (tracked)
+        fences_add(&buffer->users, buffer->freed_at);
+    if (buffer->shared)
+        peer_wait();
 
-    end_life(allocation);
+    end_life(buffer);
     /* After a failure another thread may still name it, so its record must stay. */
     if (shim.error)
         return shim.error;
-    pager_forget(allocation);
+    pager_forget(buffer);
     player_advance();
     return shim.error;
 }
 
-CUresult allocator_free(CUdeviceptr address, struct lane *lane)
+CUresult allocator_free(CUdeviceptr address, struct tracked_stream *tracked)
 {
-    struct allocation *allocation = arena_find(address);
-    if (allocation && allocation->address == address)
-        return free_movable(allocation, lane);
+    struct paged_buffer *buffer = arena_find(address);
+    if (buffer && buffer->address == address)
+        return free_movable(buffer, tracked);
 
-    struct block *block = block_find(address);
-    if (!block || block->freed)
+    struct unpaged *unpaged = unpaged_find(address);
+    if (!unpaged || unpaged->freed)
         return CUDA_ERROR_INVALID_VALUE;
-    block->freed = true;
-    live_bytes -= block->bytes;
-    CUresult result = block_free(block, order_free(lane));
+    unpaged->freed = true;
+    live_bytes -= unpaged->bytes;
+    CUresult result = unpaged_free(unpaged, order_free(tracked));
     return result == CUDA_SUCCESS ? shim.error : result;
 }
 
@@ -152,7 +151,7 @@ uint64_t allocator_live_bytes(void)
 void allocator_stop(void)
 {
     while (arena.live.first)
-        end_life(LIST_RECORD(arena.live.first, allocation, in_arena));
-    blocks_stop();
+        end_life(LIST_RECORD(arena.live.first, paged_buffer, in_arena));
+    unpaged_stop();
     live_bytes = 0;
 }

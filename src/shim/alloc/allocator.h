@@ -4,9 +4,9 @@
 
 #include "shim/stream/fence.h"
 
-/* LANE is the stream that orders the call, or NULL. Both may wait. */
-CUresult allocator_allocate(uint64_t bytes, struct lane *lane, CUdeviceptr *address);
-CUresult allocator_free(CUdeviceptr address, struct lane *lane);
+/* TRACKED is the stream that orders the call, or NULL. Both may wait. */
+CUresult allocator_allocate(uint64_t bytes, struct tracked_stream *tracked, CUdeviceptr *address);
+CUresult allocator_free(CUdeviceptr address, struct tracked_stream *tracked);
 
 /* Whether freeing ADDRESS is allocator_free's business. */
 bool allocator_owns(CUdeviceptr address);

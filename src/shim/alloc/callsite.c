@@ -47,7 +47,7 @@ static const struct frame *frame_at(const void *address)
     return frame;
 }
 
-struct name *site_here(void)
+struct name *callsite_here(void)
 {
     void *addresses[MOST_FRAMES];
     int count = backtrace(addresses, MOST_FRAMES);
@@ -83,7 +83,7 @@ static bool selects(const char *selector, const char *site, uint64_t bytes)
     return fnmatch(selector, site, 0) == 0;
 }
 
-bool site_is_resident(const char *site, uint64_t bytes)
+bool callsite_is_resident(const char *site, uint64_t bytes)
 {
     for (const char *given = shim.settings->selectors; *given; given += strlen(given) + 1)
         if (selects(given, site, bytes))

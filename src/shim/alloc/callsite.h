@@ -5,9 +5,9 @@
 #include "shim/core/intern.h"
 
 /* The calling thread's, as "solver:make_tile+0x2c/main+0x11a". NULL if the shim has failed. */
-struct name *site_here(void);
+struct name *callsite_here(void);
 
 /* Whether a --resident selector, given now or stored in the plan, picks this allocation. */
-bool site_is_resident(const char *site, uint64_t bytes);
+bool callsite_is_resident(const char *site, uint64_t bytes);
 
 #endif

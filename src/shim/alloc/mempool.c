@@ -9,7 +9,7 @@ struct pool {
 
 static struct entry *plain_pools;
 
-void pool_note_destroyed(CUmemoryPool handle)
+void mempool_note_destroyed(CUmemoryPool handle)
 {
     struct pool *pool = table_find(plain_pools, (uintptr_t)handle);
     if (pool) {
@@ -18,9 +18,9 @@ void pool_note_destroyed(CUmemoryPool handle)
     }
 }
 
-void pool_note_created(CUmemoryPool handle, const CUmemPoolProps *properties)
+void mempool_note_created(CUmemoryPool handle, const CUmemPoolProps *properties)
 {
-    pool_note_destroyed(handle);
+    mempool_note_destroyed(handle);
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || properties->handleTypes ||
         properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE || properties->usage)
         return;
@@ -29,7 +29,7 @@ void pool_note_created(CUmemoryPool handle, const CUmemPoolProps *properties)
         pool->device = properties->location.id;
 }
 
-bool pool_is_plain(CUmemoryPool handle)
+bool mempool_is_plain(CUmemoryPool handle)
 {
     CUmemoryPool usual;
     if (!handle && driver.cuDeviceGetMemPool(&handle, shim.device) != CUDA_SUCCESS)

@@ -6,10 +6,10 @@
 #include "shim/core/state.h"
 
 /* These two work whether or not a context is managed. */
-void pool_note_created(CUmemoryPool pool, const CUmemPoolProps *properties);
-void pool_note_destroyed(CUmemoryPool pool);
+void mempool_note_created(CUmemoryPool pool, const CUmemPoolProps *properties);
+void mempool_note_destroyed(CUmemoryPool pool);
 
 /* Whether POOL is such a pool of the managed device. NULL is that device's current pool. */
-bool pool_is_plain(CUmemoryPool pool);
+bool mempool_is_plain(CUmemoryPool pool);
 
 #endif

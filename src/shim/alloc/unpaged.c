@@ -6,14 +6,14 @@
 #define CACHED_GRANULES 8
 #define CACHED_SHARE 16
 
-static struct entry *blocks;
-static struct shelf cached;
+static struct entry *by_address;
+static struct size_cache cached;
 static uint64_t small_bytes, most_small_bytes; /* in use */
 
 static void count(uint64_t bytes, int sign)
 {
     if (bytes >= shim.granularity) {
-        quota_count_selected(sign * (int64_t)bytes);
+        budget_count_selected(sign * (int64_t)bytes);
         return;
     }
     small_bytes += (uint64_t)sign * bytes;
@@ -25,43 +25,46 @@ static void count(uint64_t bytes, int sign)
 static uint64_t cache_allowance(void)
 {
     return CACHED_GRANULES * shim.granularity +
-           min_u64(most_small_bytes, shim.ledger->limit / CACHED_SHARE);
+           min_u64(most_small_bytes, shim.stats->limit / CACHED_SHARE);
 }
 
-struct block *block_find(CUdeviceptr address)
+struct unpaged *unpaged_find(CUdeviceptr address)
 {
-    return table_find(blocks, address);
+    return table_find(by_address, address);
 }
 
-struct block *block_containing(CUdeviceptr address)
+struct unpaged *unpaged_containing(CUdeviceptr address)
 {
-    struct block *block = block_find(address);
+    struct unpaged *unpaged = unpaged_find(address);
     CUdeviceptr base;
     size_t size;
-    if (!block && driver.cuMemGetAddressRange(&base, &size, address) == CUDA_SUCCESS)
-        block = block_find(base);
-    return block && !block->freed && address - block->entry.key < block->bytes ? block : NULL;
+    if (!unpaged && driver.cuMemGetAddressRange(&base, &size, address) == CUDA_SUCCESS)
+        unpaged = unpaged_find(base);
+    return unpaged && !unpaged->freed && address - unpaged->entry.key < unpaged->bytes ? unpaged
+                                                                                       : NULL;
 }
 
-static struct block *take_cached(uint64_t bytes, const struct lane *lane)
+static struct unpaged *take_cached(uint64_t bytes, const struct tracked_stream *tracked)
 {
-    LIST_EACH (item, *shelf_bucket(&cached, bytes), shelved, by_size) {
-        struct block *block = SHELVED_RECORD(item, block);
-        if (item->size == bytes && (block->freed_at.lane == lane || mark_poll(block->freed_at))) {
-            shelf_take(&cached, item);
-            block->freed = false;
-            return block;
+    LIST_EACH (item, *size_cache_bucket(&cached, bytes), cache_entry, by_size) {
+        struct unpaged *unpaged = CACHED_RECORD(item, unpaged);
+        if (item->size == bytes &&
+            (unpaged->freed_at.tracked == tracked || fence_poll(unpaged->freed_at))) {
+            size_cache_take(&cached, item);
+            unpaged->freed = false;
+            return unpaged;
         }
     }
     return NULL;
 }
 
-CUresult block_allocate(uint64_t bytes, const struct lane *lane, CUdeviceptr *address)
+CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked,
+                          CUdeviceptr *address)
 {
-    struct block *block = take_cached(bytes, lane);
-    if (block) {
+    struct unpaged *unpaged = take_cached(bytes, tracked);
+    if (unpaged) {
         count(bytes, +1);
-        *address = block->entry.key;
+        *address = unpaged->entry.key;
         return CUDA_SUCCESS;
     }
     /* The driver takes whole granules, and carves small allocations out of them. */
@@ -72,23 +75,23 @@ CUresult block_allocate(uint64_t bytes, const struct lane *lane, CUdeviceptr *ad
         result = driver.cuMemAlloc(address, bytes);
         shim_leave_context(mode);
     }
-    quota_recount(most);
+    budget_recount(most);
     if (result != CUDA_SUCCESS)
         return result;
-    if (!(block = table_create(&blocks, *address, sizeof *block)))
+    if (!(unpaged = table_create(&by_address, *address, sizeof *unpaged)))
         return shim.error;
-    block->bytes = bytes;
+    unpaged->bytes = bytes;
     count(bytes, +1);
     return CUDA_SUCCESS;
 }
 
-static CUresult give_back(struct block *block)
+static CUresult give_back(struct unpaged *unpaged)
 {
-    CUdeviceptr address = block->entry.key;
-    struct mark freed_at = block->freed_at;
-    table_remove(&blocks, &block->entry);
-    free(block);
-    if (!mark_wait(freed_at, "the work before a free"))
+    CUdeviceptr address = unpaged->entry.key;
+    struct fence freed_at = unpaged->freed_at;
+    table_remove(&by_address, &unpaged->entry);
+    free(unpaged);
+    if (!fence_wait(freed_at, "the work before a free"))
         return shim.error;
     shim_unlock();
     CUstreamCaptureMode mode = shim_enter_context();
@@ -98,32 +101,32 @@ static CUresult give_back(struct block *block)
     return result;
 }
 
-CUresult block_free(struct block *block, struct mark freed_at)
+CUresult unpaged_free(struct unpaged *unpaged, struct fence freed_at)
 {
     CUresult result = CUDA_SUCCESS;
-    block->freed_at = freed_at;
-    count(block->bytes, -1);
+    unpaged->freed_at = freed_at;
+    count(unpaged->bytes, -1);
     /* Streams of other contexts are not followed, so only the driver can wait for them. */
-    if (block->bytes >= shim.granularity || block->exported || shim.ledger->other_contexts) {
-        result = give_back(block);
+    if (unpaged->bytes >= shim.granularity || unpaged->exported || shim.stats->other_contexts) {
+        result = give_back(unpaged);
     } else {
-        shelf_put(&cached, &block->shelved, block->bytes);
+        size_cache_put(&cached, &unpaged->cache_entry, unpaged->bytes);
         if (cached.bytes <= cache_allowance())
             return CUDA_SUCCESS;
         /* Half at a time, so that many frees share one wait for the device. */
         while (result == CUDA_SUCCESS && cached.bytes > cache_allowance() / 2) {
-            struct shelved *oldest = shelf_oldest(&cached);
-            shelf_take(&cached, oldest);
-            result = give_back(SHELVED_RECORD(oldest, block));
+            struct cache_entry *oldest = size_cache_oldest(&cached);
+            size_cache_take(&cached, oldest);
+            result = give_back(CACHED_RECORD(oldest, unpaged));
         }
     }
-    quota_recount(0);
+    budget_recount(0);
     return result;
 }
 
-void blocks_stop(void)
+void unpaged_stop(void)
 {
-    table_clear(&blocks, free);
+    table_clear(&by_address, free);
     memset(&cached, 0, sizeof cached);
     small_bytes = most_small_bytes = 0;
 }

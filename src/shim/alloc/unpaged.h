@@ -7,28 +7,29 @@
 #include "shim/core/size_cache.h"
 #include "shim/stream/fence.h"
 
-struct block {
+struct unpaged {
     struct entry entry; /* its key is the address */
     uint64_t bytes;
     bool freed;
     bool exported; /* another process may know it, so it is not reused */
-    struct mark freed_at;
-    struct shelved shelved;
+    struct fence freed_at;
+    struct cache_entry cache_entry;
 };
 
-/* LANE is the stream that orders the allocation, or NULL. May wait. */
-CUresult block_allocate(uint64_t bytes, const struct lane *lane, CUdeviceptr *address);
+/* TRACKED is the stream that orders the allocation, or NULL. May wait. */
+CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked,
+                          CUdeviceptr *address);
 
 /* The block that starts at ADDRESS, freed or not; or NULL. */
-struct block *block_find(CUdeviceptr address);
+struct unpaged *unpaged_find(CUdeviceptr address);
 
 /* The live block that ADDRESS points into, or NULL. Asks the driver. */
-struct block *block_containing(CUdeviceptr address);
+struct unpaged *unpaged_containing(CUdeviceptr address);
 
 /* FREED_AT is the free's place in its stream, if it has one. May wait. */
-CUresult block_free(struct block *block, struct mark freed_at);
+CUresult unpaged_free(struct unpaged *unpaged, struct fence freed_at);
 
 /* The memory goes with the context. */
-void blocks_stop(void);
+void unpaged_stop(void);
 
 #endif

@@ -16,8 +16,8 @@ static _Thread_local bool graph_is_mine;
 
 static void begin_description(struct call *call)
 {
-    needs_init(&call->needs);
-    needs_init(&call->targets);
+    working_set_init(&call->working_set);
+    working_set_init(&call->targets);
     call->state = CALL_DESCRIBED;
 }
 
@@ -48,7 +48,7 @@ bool call_open(struct call *call, CUstream stream)
     shim_lock();
     call->entered = recorder_clock();
     if (result == CUDA_SUCCESS)
-        result = streams_find(stream, &call->lane, &call->context);
+        result = streams_find(stream, &call->tracked, &call->context);
     /* With no context the driver gives the error. */
     if (result != CUDA_SUCCESS || !call->context) {
         shim_unlock();
@@ -75,7 +75,7 @@ static void announce(struct call *call)
         continue;
     if (call->nodes)
         graph_under_way = graph_is_mine = true;
-    call->number = (uint32_t)shim.ledger->steps++;
+    call->number = (uint32_t)shim.stats->steps++;
     recorder_step(call);
     player_step(call);
 }
@@ -94,7 +94,7 @@ void call_end_graph(void)
 /* Narrows the needs to the next piece, which lies within one chunk of the first end that moves. */
 static void cut_piece(struct call *call)
 {
-    struct allocation *owners[2] = {arena_near(call->ends[0]), arena_near(call->ends[1])};
+    struct paged_buffer *owners[2] = {arena_near(call->ends[0]), arena_near(call->ends[1])};
     size_t leading = !owners[0];
     call->offset += call->length;
     call->length = call->bytes - call->offset;
@@ -102,22 +102,22 @@ static void cut_piece(struct call *call)
         uint64_t within = call->ends[leading] + call->offset - owners[leading]->address;
         call->length = min_u64(call->length, shim.chunk - within % shim.chunk);
     }
-    needs_clear(&call->needs);
+    working_set_clear(&call->working_set);
     for (size_t end = 0; end < 2; end++)
         if (owners[end])
-            needs_add(&call->needs, owners[end],
-                      call->ends[end] + call->offset - owners[end]->address, call->length,
-                      end == 0);
+            working_set_add(&call->working_set, owners[end],
+                            call->ends[end] + call->offset - owners[end]->address, call->length,
+                            end == 0);
 }
 
 static CUresult acquire(const struct call *call)
 {
     for (;;) {
-        CUresult result = pager_acquire(&call->needs, call->name ? call->name->text : "");
-        if (result != CUDA_SUCCESS || !probe_is_due(call))
+        CUresult result = pager_acquire(&call->working_set, call->name ? call->name->text : "");
+        if (result != CUDA_SUCCESS || !pointer_probe_is_due(call))
             return result;
-        pager_release(&call->needs, (struct mark){0});
-        if ((result = probe_resolve(call)) != CUDA_SUCCESS)
+        pager_release(&call->working_set, (struct fence){0});
+        if ((result = pointer_probe_resolve(call)) != CUDA_SUCCESS)
             return result;
     }
 }
@@ -129,11 +129,11 @@ static CUresult prepare_piece(struct call *call)
         return result;
     if (shim.settings->verify && call->name)
         verify_before(call);
-    streams_honour_barrier(call->lane);
+    streams_honour_barrier(call->tracked);
     recorder_before(call);
     if ((result = shim.error)) {
         recorder_after(call);
-        pager_release(&call->needs, lane_latest(call->lane));
+        pager_release(&call->working_set, fence_latest(call->tracked));
     }
     return result;
 }
@@ -143,24 +143,24 @@ static CUresult prepare(struct call *call)
     CUresult result = call->result == CUDA_SUCCESS ? shim.error : call->result;
     if (call->building) {
         /* A node hides its pointers only when it runs, so this list is free to use. */
-        needs_clear(&call->targets);
-        return result == CUDA_SUCCESS ? pager_borrow(&call->needs, &call->targets) : result;
+        working_set_clear(&call->targets);
+        return result == CUDA_SUCCESS ? pager_borrow(&call->working_set, &call->targets) : result;
     }
     if (result == CUDA_SUCCESS)
         result = pager_keep(&call->targets, call->hiding);
-    if (result == CUDA_SUCCESS && !call->lane) {
-        foreign_note();
+    if (result == CUDA_SUCCESS && !call->tracked) {
+        peer_note();
         if (!streams_await_barrier())
             return shim.error;
-        result = foreign_share(&call->targets, call->context);
-        return result == CUDA_SUCCESS ? foreign_share(&call->needs, call->context) : result;
+        result = peer_share(&call->targets, call->context);
+        return result == CUDA_SUCCESS ? peer_share(&call->working_set, call->context) : result;
     }
     if (result != CUDA_SUCCESS)
         return result;
 
     if (call->name)
         announce(call);
-    if (call->linear && call->needs.count && !pager_fits(&call->needs)) {
+    if (call->linear && call->working_set.count && !pager_fits(&call->working_set)) {
         call->length = 0;
         cut_piece(call);
     }
@@ -172,28 +172,28 @@ static void finish_piece(struct call *call)
     if (shim.settings->verify && call->name)
         verify_after(call);
     recorder_after(call);
-    probe_start(call);
-    struct mark mark = lane_mark(call->lane);
+    pointer_probe_start(call);
+    struct fence fence = fence_record(call->tracked);
     if (call->visible)
-        call->lane->visible = mark.sequence;
-    probe_note_use(mark);
-    pager_release(&call->needs, mark);
+        call->tracked->visible = fence.sequence;
+    pointer_probe_note_use(fence);
+    pager_release(&call->working_set, fence);
     if (call->loads_code)
-        quota_recount(0);
+        budget_recount(0);
     if (call->result == CUDA_SUCCESS)
         call->result = shim.error;
 }
 
 static void close_call(struct call *call)
 {
-    bool is_step = call->name && call->lane;
+    bool is_step = call->name && call->tracked;
     call->state = CALL_OVER;
-    needs_clear(&call->needs);
-    needs_clear(&call->targets);
+    working_set_clear(&call->working_set);
+    working_set_clear(&call->targets);
     if (is_step) {
         player_advance();
         if (shim.exiting)
-            engine_prepare_to_exit();
+            lifecycle_prepare_to_exit();
         recorder_resume();
     }
     shim_unlock();
@@ -213,8 +213,8 @@ bool call_next(struct call *call)
     case CALL_ISSUED:
         shim_lock();
         if (call->building)
-            pager_return(&call->needs, &call->targets);
-        else if (call->lane)
+            pager_return(&call->working_set, &call->targets);
+        else if (call->tracked)
             finish_piece(call);
         if (call->result != CUDA_SUCCESS || !call->linear ||
             call->offset + call->length == call->bytes) {

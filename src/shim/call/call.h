@@ -26,11 +26,11 @@ struct call {
     struct name *name;
     enum step_kind kind;
     uint64_t signature, bytes;
-    struct needs needs;
-    struct needs targets; /* of pointers that it leaves where they cannot be followed */
-    const char *hiding;   /* how it does that */
-    bool visible;         /* the host can observe its effect without a wait of its own */
-    bool linear;          /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
+    struct working_set working_set;
+    struct working_set targets; /* of pointers that it leaves where they cannot be followed */
+    const char *hiding;         /* how it does that */
+    bool visible;               /* the host can observe its effect without a wait of its own */
+    bool linear; /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
     CUdeviceptr ends[2];
     CUdeviceptr pointers[CALL_POINTERS]; /* arguments that may point to a table */
     size_t pointer_count;
@@ -42,7 +42,7 @@ struct call {
     size_t after_count;
 
     enum { CALL_PASSING, CALL_DESCRIBED, CALL_ISSUED, CALL_OVER } state;
-    struct lane *lane; /* NULL in another context */
+    struct tracked_stream *tracked; /* NULL in another context */
     CUcontext context;
     uint32_t number;
     bool recorded;

@@ -74,14 +74,15 @@ static void note_pointer(struct call *call, uintptr_t word)
     call->visible = true;
     if (range->readable) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
-        scan_data((const void *)word, min_u64(range->end - word, HOST_TABLE_BYTES), &call->targets);
+        pointer_scan_data((const void *)word, min_u64(range->end - word, HOST_TABLE_BYTES),
+                          &call->targets);
         call->hiding = "a table in host memory points to them";
     }
 }
 
 static void scan_argument(struct call *call, const char *bytes, size_t size)
 {
-    scan_bytes(bytes, size, 1, &call->needs);
+    pointer_scan_bytes(bytes, size, 1, &call->working_set);
     for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uint32_t)) {
         uintptr_t word;
         memcpy(&word, bytes + at, sizeof word);

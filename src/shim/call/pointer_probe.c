@@ -15,7 +15,7 @@ static const char reason[] = "a kernel stores pointers to them in a table";
 
 static struct probe {
     struct name *kernel; /* NULL if it is vacant */
-    struct mark answered;
+    struct fence answered;
     bool abandoned; /* the answer is not worth waiting for any longer */
     struct {
         CUdeviceptr address;
@@ -35,7 +35,7 @@ static CUdeviceptr answers_on_device;
     for (struct probe * (each) = probes; outstanding && (each) < probes + PROBES; (each)++)        \
         if ((each)->kernel)
 
-void probe_stop(void)
+void pointer_probe_stop(void)
 {
     memset(probes, 0, sizeof probes);
     answers = NULL;
@@ -58,11 +58,11 @@ static bool have_answers(void)
  * itself. */
 static uint64_t bytes_at(const struct call *call, CUdeviceptr address)
 {
-    const struct allocation *buffer = arena_find(address);
+    const struct paged_buffer *buffer = arena_find(address);
     if (buffer)
-        return call->needs.count > 1 ? buffer->address + buffer->live.bytes - address : 0;
-    const struct block *block = arena_contains(address) ? NULL : block_containing(address);
-    return block ? block->entry.key + block->bytes - address : 0;
+        return call->working_set.count > 1 ? buffer->address + buffer->live.bytes - address : 0;
+    const struct unpaged *unpaged = arena_contains(address) ? NULL : unpaged_containing(address);
+    return unpaged ? unpaged->entry.key + unpaged->bytes - address : 0;
 }
 
 static void take_samples(const struct call *call, struct probe *probe)
@@ -73,32 +73,33 @@ static void take_samples(const struct call *call, struct probe *probe)
         if (!words || !have_answers())
             continue;
         size_t slot = (size_t)(probe - probes) * SAMPLES + probe->sample_count;
-        digest_peek(call->lane->stream, address, words,
+        digest_peek(call->tracked->stream, address, words,
                     answers_on_device + slot * sizeof **answers);
         probe->samples[probe->sample_count].address = address;
         probe->samples[probe->sample_count++].words = words;
     }
 }
 
-static bool is_suspect(const struct probe *probe, const struct allocation *allocation)
+static bool is_suspect(const struct probe *probe, const struct paged_buffer *buffer)
 {
     for (size_t i = 0; i < probe->suspect_count; i++)
-        if (probe->suspects[i] == allocation->address)
+        if (probe->suspects[i] == buffer->address)
             return true;
     return false;
 }
 
 static void add_suspects(const struct call *call, struct probe *probe)
 {
-    NEEDS_EACH (need, &call->needs) {
-        if (!is_suspect(probe, need->allocation) && probe->suspect_count < SUSPECTS)
-            probe->suspects[probe->suspect_count++] = need->allocation->address;
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        if (!is_suspect(probe, operand->buffer) && probe->suspect_count < SUSPECTS)
+            probe->suspects[probe->suspect_count++] = operand->buffer->address;
     }
 }
 
-void probe_start(const struct call *call)
+void pointer_probe_start(const struct call *call)
 {
-    if (!call->name || call->kind != STEP_KERNEL || !call->needs.count ||
+    if (!call->name || call->kind != STEP_KERNEL || !call->working_set.count ||
         call->result != CUDA_SUCCESS)
         return;
     EACH_OUTSTANDING (probe) {
@@ -117,50 +118,51 @@ void probe_start(const struct call *call)
     if (!probe->sample_count)
         return;
     probe->kernel = call->name;
-    probe->answered = lane_mark(call->lane);
-    mark_watch(probe->answered);
+    probe->answered = fence_record(call->tracked);
+    fence_watch(probe->answered);
     add_suspects(call, probe);
     outstanding++;
 }
 
-void probe_note_use(struct mark mark)
+void pointer_probe_note_use(struct fence fence)
 {
     EACH_OUTSTANDING (probe) {
         for (size_t i = 0; i < probe->suspect_count && !probe->abandoned; i++) {
-            struct allocation *suspect = arena_find(probe->suspects[i]);
+            struct paged_buffer *suspect = arena_find(probe->suspects[i]);
             if (suspect)
-                marks_add(&suspect->users, mark);
+                fences_add(&suspect->users, fence);
         }
     }
 }
 
 static bool must_wait(const struct call *call, const struct probe *probe)
 {
-    if (probe->abandoned || mark_passed(probe->answered))
+    if (probe->abandoned || fence_passed(probe->answered))
         return false;
     for (size_t i = 0; i < probe->suspect_count; i++) {
-        const struct allocation *suspect = arena_find(probe->suspects[i]);
-        if (suspect && !allocation_is_on_device(suspect))
+        const struct paged_buffer *suspect = arena_find(probe->suspects[i]);
+        if (suspect && !buffer_is_on_device(suspect))
             return true;
     }
-    return probe->kernel == call->name && probe->suspect_count + call->needs.count > SUSPECTS;
+    return probe->kernel == call->name && probe->suspect_count + call->working_set.count > SUSPECTS;
 }
 
 static bool stores_loose_pointers(const struct call *call)
 {
     if (!call->name || !call->name->stores_pointers)
         return false;
-    NEEDS_EACH (need, &call->needs) {
-        if (!need->allocation->kept)
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        if (!operand->buffer->kept)
             return true;
     }
     return false;
 }
 
-bool probe_is_due(const struct call *call)
+bool pointer_probe_is_due(const struct call *call)
 {
     EACH_OUTSTANDING (probe) {
-        if (mark_passed(probe->answered) || must_wait(call, probe))
+        if (fence_passed(probe->answered) || must_wait(call, probe))
             return true;
     }
     return stores_loose_pointers(call);
@@ -172,7 +174,7 @@ static bool found_table(const struct probe *probe)
 {
     for (size_t i = 0; i < probe->sample_count; i++) {
         for (size_t word = 0; word < probe->samples[i].words; word++) {
-            const struct allocation *target = arena_near(answers[probe - probes][i][word]);
+            const struct paged_buffer *target = arena_near(answers[probe - probes][i][word]);
             if (target && !target->kept && is_suspect(probe, target) &&
                 target != arena_near(probe->samples[i].address))
                 return true;
@@ -183,30 +185,30 @@ static bool found_table(const struct probe *probe)
 
 static CUresult take_answer(struct probe *probe)
 {
-    struct needs suspects;
-    needs_init(&suspects);
+    struct working_set suspects;
+    working_set_init(&suspects);
     if (found_table(probe)) {
         probe->kernel->stores_pointers = true;
-        scan_bytes(probe->suspects, probe->suspect_count * sizeof(CUdeviceptr), sizeof(CUdeviceptr),
-                   &suspects);
+        pointer_scan_bytes(probe->suspects, probe->suspect_count * sizeof(CUdeviceptr),
+                           sizeof(CUdeviceptr), &suspects);
     }
     probe->kernel = NULL;
     outstanding--;
     CUresult result = pager_keep(&suspects, reason);
-    needs_clear(&suspects);
+    working_set_clear(&suspects);
     return result;
 }
 
-CUresult probe_resolve(const struct call *call)
+CUresult pointer_probe_resolve(const struct call *call)
 {
     EACH_OUTSTANDING (probe) {
         /* Not for ever: the kernel might be waiting for this very call. */
         while (probe->kernel && must_wait(call, probe))
             probe->abandoned = !shim_wait_briefly();
         CUresult result =
-            probe->kernel && mark_passed(probe->answered) ? take_answer(probe) : shim.error;
+            probe->kernel && fence_passed(probe->answered) ? take_answer(probe) : shim.error;
         if (result != CUDA_SUCCESS)
             return result;
     }
-    return stores_loose_pointers(call) ? pager_keep(&call->needs, reason) : shim.error;
+    return stores_loose_pointers(call) ? pager_keep(&call->working_set, reason) : shim.error;
 }

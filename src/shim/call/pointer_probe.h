@@ -9,16 +9,16 @@
 
 #include "shim/call/call.h"
 
-/* Whether probe_resolve must come before CALL, whose needs are claimed. */
-bool probe_is_due(const struct call *call);
+/* Whether pointer_probe_resolve must come before CALL, whose needs are pinned. */
+bool pointer_probe_is_due(const struct call *call);
 
-/* With nothing claimed. May wait. */
-CUresult probe_resolve(const struct call *call);
+/* With nothing pinned. May wait. */
+CUresult pointer_probe_resolve(const struct call *call);
 
 /* Once the driver has CALL: before its mark, and then with it. */
-void probe_start(const struct call *call);
-void probe_note_use(struct mark mark);
+void pointer_probe_start(const struct call *call);
+void pointer_probe_note_use(struct fence fence);
 
-void probe_stop(void);
+void pointer_probe_stop(void);
 
 #endif

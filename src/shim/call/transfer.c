@@ -19,16 +19,17 @@ static enum memory memory_at(CUdeviceptr address)
 }
 
 /* The driver would refuse a range that leaves its allocation, but it cannot see this one's end. */
-static void need_end(struct call *call, struct end end, bool writes)
+static void add_end(struct call *call, struct end end, bool writes)
 {
     if (!end.span)
         return;
     call->visible |= host_ranges_find(end.address) != NULL;
     if (!arena_contains(end.address))
         return;
-    struct allocation *allocation = arena_find(end.address);
-    if (allocation && end.span <= allocation->live.bytes - (end.address - allocation->address))
-        needs_add(&call->needs, allocation, end.address - allocation->address, end.span, writes);
+    struct paged_buffer *buffer = arena_find(end.address);
+    if (buffer && end.span <= buffer->live.bytes - (end.address - buffer->address))
+        working_set_add(&call->working_set, buffer, end.address - buffer->address, end.span,
+                        writes);
     else
         call->result = CUDA_ERROR_INVALID_VALUE;
 }
@@ -49,8 +50,8 @@ static void name_transfer(struct call *call, enum step_kind kind, uint64_t bytes
 void transfer_describe(struct call *call, struct end to, struct end from, uint64_t bytes)
 {
     enum memory target = memory_at(to.address), source = memory_at(from.address);
-    need_end(call, to, true);
-    need_end(call, from, false);
+    add_end(call, to, true);
+    add_end(call, from, false);
     call->visible |= target != DEVICE || source != DEVICE;
     name_transfer(call,
                   (target == DEVICE) == (source == DEVICE) ? STEP_COPY
@@ -59,7 +60,7 @@ void transfer_describe(struct call *call, struct end to, struct end from, uint64
                   bytes);
     if (call->kind == STEP_TO_DEVICE && call->result == CUDA_SUCCESS && !call->building) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
-        scan_data((const void *)from.address, min_u64(from.span, bytes), &call->targets);
+        pointer_scan_data((const void *)from.address, min_u64(from.span, bytes), &call->targets);
         call->hiding = "pointers to them were copied to the device";
     }
 }
@@ -100,7 +101,7 @@ void transfer_describe_3d(struct call *call, const CUDA_MEMCPY3D *copy)
 
 void transfer_describe_memset(struct call *call, struct end to, uint64_t bytes)
 {
-    need_end(call, to, true);
+    add_end(call, to, true);
     name_transfer(call, STEP_MEMSET, bytes);
 }
 
@@ -135,7 +136,7 @@ void transfer_describe_operations(struct call *call, const CUstreamBatchMemOpPar
             break;
         }
         if (hidden)
-            scan_data(hidden, sizeof(CUdeviceptr), &call->targets);
+            pointer_scan_data(hidden, sizeof(CUdeviceptr), &call->targets);
         if (bytes && arena_contains(each->writeValue.address))
             transfer_describe_memset(call, (struct end){each->writeValue.address, bytes}, bytes);
     }

@@ -25,15 +25,15 @@ static bool runs_kernels(const struct call *call)
     return call->kind == STEP_KERNEL || (call->kind == STEP_GRAPH && !call->nodes);
 }
 
-static void suspect(const struct allocation *allocation)
+static void suspect(const struct paged_buffer *buffer)
 {
-    if (allocation_is_on_device(allocation))
+    if (buffer_is_on_device(buffer))
         return;
     for (size_t i = 0; i < suspects.count; i++)
-        if (suspects.sites[i] == allocation->live.site)
+        if (suspects.sites[i] == buffer->live.site)
             return;
     if (suspects.count < MOST_SITES)
-        suspects.sites[suspects.count++] = allocation->live.site;
+        suspects.sites[suspects.count++] = buffer->live.site;
     else
         suspects.more = true;
 }
@@ -43,15 +43,16 @@ static void suspect_targets(const struct call *call, CUdeviceptr address, uint64
     size = min_u64(size, SAMPLE_BYTES);
     void *bytes = malloc(size);
     if (shim_have_memory(bytes) &&
-        MUST(cuMemcpyDtoHAsync, bytes, address, size, call->lane->stream) &&
-        MUST(cuStreamSynchronize, call->lane->stream)) {
-        struct needs found;
-        needs_init(&found);
-        scan_data(bytes, size, &found);
-        NEEDS_EACH (need, &found) {
-            suspect(need->allocation);
+        MUST(cuMemcpyDtoHAsync, bytes, address, size, call->tracked->stream) &&
+        MUST(cuStreamSynchronize, call->tracked->stream)) {
+        struct working_set found;
+        working_set_init(&found);
+        pointer_scan_data(bytes, size, &found);
+        WORKING_SET_EACH(operand, &found)
+        {
+            suspect(operand->buffer);
         }
-        needs_clear(&found);
+        working_set_clear(&found);
     }
     free(bytes);
 }
@@ -64,15 +65,16 @@ void verify_before(const struct call *call)
     if (!mover_drain())
         return;
     suspects = (struct suspects){0};
-    NEEDS_EACH (need, &call->needs) {
-        if (need_is_whole(need))
-            suspect_targets(call, need->allocation->address, need->allocation->live.bytes);
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        if (operand_is_whole(operand))
+            suspect_targets(call, operand->buffer->address, operand->buffer->live.bytes);
     }
     for (size_t i = 0; i < call->pointer_count; i++) {
-        const struct block *block = block_containing(call->pointers[i]);
-        if (block)
+        const struct unpaged *unpaged = unpaged_containing(call->pointers[i]);
+        if (unpaged)
             suspect_targets(call, call->pointers[i],
-                            block->entry.key + block->bytes - call->pointers[i]);
+                            unpaged->entry.key + unpaged->bytes - call->pointers[i]);
     }
 }
 
@@ -80,8 +82,8 @@ static void say_remedy(void)
 {
     bool traced = suspects.count;
     if (!traced) {
-        LIST_EACH (allocation, arena.live, allocation, in_arena) {
-            suspect(allocation);
+        LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
+            suspect(buffer);
         }
     }
     if (!suspects.count) {
@@ -108,13 +110,13 @@ static void say_remedy(void)
 
 void verify_after(const struct call *call)
 {
-    if (!runs_kernels(call) || shim.ledger->failed)
+    if (!runs_kernels(call) || shim.stats->failed)
         return;
-    CUresult result = driver.cuStreamSynchronize(call->lane->stream);
+    CUresult result = driver.cuStreamSynchronize(call->tracked->stream);
     if (result != CUDA_ERROR_ILLEGAL_ADDRESS)
         return;
     shim_fail(result);
-    shim.ledger->failed = true;
+    shim.stats->failed = true;
     message("--verify: step %" PRIu32 " (%.500s) touched memory that its arguments do not name",
             call->number, call->name->text);
     say_remedy();

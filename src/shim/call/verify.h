@@ -5,7 +5,7 @@
 
 #include "shim/call/call.h"
 
-/* Around the driver's call, with CALL's needs claimed. Both wait. */
+/* Around the driver's call, with STEP's working set pinned. Both wait. */
 void verify_before(const struct call *call);
 void verify_after(const struct call *call);
 

@@ -5,10 +5,10 @@
 #include "shim/core/table.h"
 
 struct name {
-    struct entry entry;   /* its key is a hash of the text, the same in every run */
-    uint32_t journaled;   /* its number in the journal plus 1, or 0 */
-    bool probed;          /* a launch of this kernel was checked for pointers that it stored */
-    bool stores_pointers; /* and it did store some */
+    struct entry entry;    /* its key is a hash of the text, the same in every run */
+    uint32_t trace_number; /* its number in the trace plus 1, or 0 */
+    bool probed;           /* a launch of this kernel was checked for pointers that it stored */
+    bool stores_pointers;  /* and it did store some */
     char text[];
 };
 

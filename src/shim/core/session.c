@@ -26,68 +26,68 @@ static bool read_settings(const char *folder)
 }
 
 /* A process that execs keeps its id, so the name has a random part too. */
-static struct ledger *create_ledger(const char *folder)
+static struct stats *create_stats(const char *folder)
 {
-    snprintf(stem, sizeof stem, "%s/%d-XXXXXX" SESSION_LEDGER, folder, getpid());
-    int descriptor = mkostemps(stem, sizeof SESSION_LEDGER - 1, O_CLOEXEC);
+    snprintf(stem, sizeof stem, "%s/%d-XXXXXX" SESSION_STATS, folder, getpid());
+    int descriptor = mkostemps(stem, sizeof SESSION_STATS - 1, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
     *strrchr(stem, '.') = '\0';
     /* With its blocks in hand, a full disk cannot turn a store into a signal. */
-    errno = posix_fallocate(descriptor, 0, sizeof(struct ledger));
-    void *ledger = errno ? MAP_FAILED
-                         : mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE, MAP_SHARED,
-                                descriptor, 0);
+    errno = posix_fallocate(descriptor, 0, sizeof(struct stats));
+    void *stats =
+        errno ? MAP_FAILED
+              : mmap(NULL, sizeof(struct stats), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
-    return ledger == MAP_FAILED ? NULL : ledger;
+    return stats == MAP_FAILED ? NULL : stats;
 }
 
-/* The driver refuses such a child, and the ledger and journal are the parent's. */
+/* The driver refuses such a child, and the shared statistics and trace are the parent's. */
 static void leave_in_child(void)
 {
     shim_reset_lock();
     joined = false;
     shim.running = false;
-    shim.ledger = NULL;
+    shim.stats = NULL;
 }
 
 static void join(void)
 {
     const char *folder = getenv(SESSION_VARIABLE);
-    if (!folder || !read_settings(folder) || !(shim.ledger = create_ledger(folder))) {
+    if (!folder || !read_settings(folder) || !(shim.stats = create_stats(folder))) {
         message("process %d runs without frugal: %s: %s", getpid(),
                 folder ? folder : SESSION_VARIABLE, folder ? strerror(errno) : "not set");
         return;
     }
     message_prefix = settings.command;
     shim.settings = &settings;
-    shim.ledger->pid = getpid();
+    shim.stats->pid = getpid();
     pthread_atfork(NULL, NULL, leave_in_child);
     joined = driver_load();
-    shim.ledger->failed = !joined;
+    shim.stats->failed = !joined;
 }
 
-bool join_session(void)
+bool session_join(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, join);
     return joined;
 }
 
-bool join_is_done(void)
+bool session_is_joined(void)
 {
     return joined;
 }
 
-bool join_name_outputs(void)
+bool session_name_outputs(void)
 {
-    return session_expand(settings.profile, shim.ledger->profile) &&
-           session_expand(settings.report, shim.ledger->report);
+    return session_expand(settings.profile, shim.stats->profile) &&
+           session_expand(settings.report, shim.stats->report);
 }
 
-const char *join_journal(void)
+const char *session_trace_path(void)
 {
-    static char path[PATH_MAX + sizeof SESSION_JOURNAL];
-    snprintf(path, sizeof path, "%s" SESSION_JOURNAL, stem);
+    static char path[PATH_MAX + sizeof SESSION_TRACE];
+    snprintf(path, sizeof path, "%s" SESSION_TRACE, stem);
     return path;
 }

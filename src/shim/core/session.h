@@ -1,19 +1,21 @@
-/* This process's part in the launcher's session: the settings, and a ledger of its own. */
+/* This process's part in the launcher's session: the settings, and a shared statistics of its own.
+ */
 #ifndef FRUGAL_SHIM_CORE_SESSION_H
 #define FRUGAL_SHIM_CORE_SESSION_H
 
 #include <stdbool.h>
 
-/* Joins unless it has, setting shim.settings, shim.ledger and `driver`. False if it cannot, or in
- * a child forked after joining: every call then passes through. Call it without the lock. */
-bool join_session(void);
+/* Joins unless it has, setting shim.settings, shim.shared statistics and `driver`. False if it
+ * cannot, or in a child forked after joining: every call then passes through. Call it without the
+ * lock. */
+bool session_join(void);
 
 /* Whether it has joined. Needs no lock. */
-bool join_is_done(void);
+bool session_is_joined(void);
 
 /* Expands the names of the files to write. Reports and returns false on failure. */
-bool join_name_outputs(void);
+bool session_name_outputs(void);
 
-const char *join_journal(void);
+const char *session_trace_path(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Things put by for reuse, found by size or by age. All zeros is an empty shelf. */
+/* Things put by for reuse, found by size or by age. All zeros is an empty cache. */
 #ifndef FRUGAL_SHIM_CORE_SIZE_CACHE_H
 #define FRUGAL_SHIM_CORE_SIZE_CACHE_H
 
@@ -6,43 +6,45 @@
 
 #include "shim/core/list.h"
 
-struct shelved {
+struct cache_entry {
     uint64_t size;
     struct list_link by_age, by_size;
 };
 
-struct shelf {
+struct size_cache {
     uint64_t bytes;
     struct list by_age; /* oldest first */
     struct list buckets[256];
 };
 
-#define SHELVED_RECORD(item, type) ((struct type *)((char *)(item)-offsetof(struct type, shelved)))
+#define CACHED_RECORD(item, type)                                                                  \
+    ((struct type *)((char *)(item)-offsetof(struct type, cache_entry)))
 
 /* The list, linked by by_size, that has all items of SIZE and some others. */
-static inline struct list *shelf_bucket(struct shelf *shelf, uint64_t size)
+static inline struct list *size_cache_bucket(struct size_cache *size_cache, uint64_t size)
 {
-    return &shelf->buckets[size * 0x9e3779b97f4a7c15U >> 56];
+    return &size_cache->buckets[size * 0x9e3779b97f4a7c15U >> 56];
 }
 
-static inline void shelf_put(struct shelf *shelf, struct shelved *item, uint64_t size)
+static inline void size_cache_put(struct size_cache *size_cache, struct cache_entry *item,
+                                  uint64_t size)
 {
     item->size = size;
-    shelf->bytes += size;
-    list_append(&shelf->by_age, &item->by_age);
-    list_append(shelf_bucket(shelf, size), &item->by_size);
+    size_cache->bytes += size;
+    list_append(&size_cache->by_age, &item->by_age);
+    list_append(size_cache_bucket(size_cache, size), &item->by_size);
 }
 
-static inline void shelf_take(struct shelf *shelf, struct shelved *item)
+static inline void size_cache_take(struct size_cache *size_cache, struct cache_entry *item)
 {
-    shelf->bytes -= item->size;
-    list_remove(&shelf->by_age, &item->by_age);
-    list_remove(shelf_bucket(shelf, item->size), &item->by_size);
+    size_cache->bytes -= item->size;
+    list_remove(&size_cache->by_age, &item->by_age);
+    list_remove(size_cache_bucket(size_cache, item->size), &item->by_size);
 }
 
-static inline struct shelved *shelf_oldest(const struct shelf *shelf)
+static inline struct cache_entry *size_cache_oldest(const struct size_cache *size_cache)
 {
-    return LIST_RECORD(shelf->by_age.first, shelved, by_age);
+    return LIST_RECORD(size_cache->by_age.first, cache_entry, by_age);
 }
 
 #endif

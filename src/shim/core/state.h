@@ -17,7 +17,7 @@
 
 extern struct shim {
     const struct settings *settings;
-    struct ledger *ledger;
+    struct stats *stats;
     atomic_bool running; /* a context is managed, and what follows is set */
     bool exiting;        /* any step may be the last */
     _Atomic CUresult error;

@@ -264,5 +264,5 @@ void graph_note_bodies(CUgraphNode handle, const CUgraph *items, size_t count)
 void graphs_stop(void)
 {
     for (struct graph *graph = (struct graph *)graphs; graph; graph = graph->entry.hh.next)
-        graph->launched = (struct mark){0};
+        graph->launched = (struct fence){0};
 }

@@ -18,7 +18,7 @@ struct graph {
     /* An update could not be matched to its node. The nodes then hold all that the graph may name,
      * but no longer what it does. */
     bool unsure;
-    struct mark launched;
+    struct fence launched;
 };
 
 /* Or NULL. */

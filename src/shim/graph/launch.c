@@ -32,8 +32,8 @@ static void describe_whole(const struct graph *graph, struct call *call)
         node_describe(&node, call);
     }
     /* One node's write says nothing of the chunks that another only reads. */
-    for (size_t i = 0; i < call->needs.count; i++)
-        call->needs.items[i].writes &= !need_is_whole(&call->needs.items[i]);
+    for (size_t i = 0; i < call->working_set.count; i++)
+        call->working_set.items[i].writes &= !operand_is_whole(&call->working_set.items[i]);
     call->bytes = 0;
 }
 
@@ -83,10 +83,10 @@ static void choose_order(struct walk *walk)
         return;
     make_legal(walk);
     if (memcmp(walk->wanted, walk->order, size) == 0) {
-        shim.ledger->graphs_reordered++;
+        shim.stats->graphs_reordered++;
         return;
     }
-    shim.ledger->graph_orders_repaired++;
+    shim.stats->graph_orders_repaired++;
     SAY_ONCE("the plan's order for a graph breaks one of its edges, so a legal order is used");
 }
 
@@ -131,7 +131,7 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
     name_graph(graph, false, call);
     call->nodes = (uint32_t)count;
     shim_have_memory(memory);
-    shim.ledger->graphs_split++;
+    shim.stats->graphs_split++;
     while (call_next(call))
         continue;
 
@@ -160,17 +160,17 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
  * a graph that fits faster, and its branches side by side. */
 static bool prepare_whole(const struct graph *graph, struct call *call)
 {
-    bool forced = must_run_whole(graph) || !call->lane;
-    if (!forced && (shim.settings->record || shim.ledger->planned))
+    bool forced = must_run_whole(graph) || !call->tracked;
+    if (!forced && (shim.settings->record || shim.stats->planned))
         return false;
     describe_whole(graph, call);
-    if (forced || pager_fits(&call->needs)) {
+    if (forced || pager_fits(&call->working_set)) {
         name_graph(graph, true, call);
-        shim.ledger->graphs_whole++;
+        shim.stats->graphs_whole++;
         return true;
     }
-    needs_clear(&call->needs);
-    needs_clear(&call->targets);
+    working_set_clear(&call->working_set);
+    working_set_clear(&call->targets);
     call->pointer_count = 0;
     return false;
 }
@@ -182,8 +182,8 @@ CUresult graph_launch(CUgraphExec executable, CUstream stream,
     bool open = call_open(&call, stream);
     struct graph *graph = open ? graph_find(executable) : NULL;
     /* The driver runs one launch of a graph at a time, whatever the streams. */
-    if (graph && call.lane)
-        lane_follow(call.lane, graph->launched);
+    if (graph && call.tracked)
+        fence_order_before(call.tracked, graph->launched);
 
     CUresult result;
     if (graph && !prepare_whole(graph, &call)) {
@@ -193,9 +193,9 @@ CUresult graph_launch(CUgraphExec executable, CUstream stream,
             call.result = whole(executable, stream);
         result = call.result;
     }
-    if (graph && call.lane) {
+    if (graph && call.tracked) {
         shim_lock();
-        graph->launched = lane_latest(call.lane);
+        graph->launched = fence_latest(call.tracked);
         shim_unlock();
     }
     return result;
@@ -205,12 +205,12 @@ CUresult graph_keep_resident(CUgraphExec executable)
 {
     const struct graph *graph = graph_find(executable);
     struct call call = {0};
-    needs_init(&call.needs);
-    needs_init(&call.targets);
+    working_set_init(&call.working_set);
+    working_set_init(&call.targets);
     if (graph)
         describe_whole(graph, &call);
-    CUresult result = pager_keep(&call.needs, "a graph that the device launches names them");
-    needs_clear(&call.needs);
-    needs_clear(&call.targets);
+    CUresult result = pager_keep(&call.working_set, "a graph that the device launches names them");
+    working_set_clear(&call.working_set);
+    working_set_clear(&call.targets);
     return result;
 }

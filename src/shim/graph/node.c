@@ -155,9 +155,9 @@ void node_describe(const struct node *node, struct call *call)
         break;
     case NODE_OPAQUE:
         call->visible = true;
-        LIST_EACH (allocation, arena.live, allocation, in_arena) {
-            if (!allocation->freed)
-                needs_add_whole(&call->needs, allocation);
+        LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
+            if (!buffer->freed)
+                working_set_add_whole(&call->working_set, buffer);
         }
         break;
     default:

@@ -12,7 +12,7 @@
 HOOK(cuInit, , 2000, (unsigned flags), (flags))
 {
     CUresult result = real(flags);
-    join_session();
+    session_join();
     return result;
 }
 
@@ -20,7 +20,7 @@ HOOK(cuInit, , 2000, (unsigned flags), (flags))
 static void forget_context(CUcontext context, CUdevice device)
 {
     streams_forget_others();
-    foreign_forget(context, device);
+    peer_forget(context, device);
     host_ranges_distrust();
     kernels_forget();
 }
@@ -29,8 +29,8 @@ static CUresult destroy_context(CUresult (*real)(CUcontext), CUcontext context)
 {
     if (context && hook_lock_after(CUDA_SUCCESS)) {
         if (shim.running && context == shim.context) {
-            engine_settle();
-            engine_stop();
+            lifecycle_settle();
+            lifecycle_stop();
         }
         forget_context(context, 0);
         shim_unlock();
@@ -54,11 +54,11 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool fo
 {
     if (!hook_lock_after(CUDA_SUCCESS))
         return real(device);
-    bool managed = engine_is_primary(device);
+    bool managed = lifecycle_is_primary(device);
     if (managed)
-        engine_settle();
+        lifecycle_settle();
     if (managed && for_certain)
-        engine_stop();
+        lifecycle_stop();
 
     unsigned flags;
     int active = !for_certain;
@@ -66,9 +66,9 @@ static CUresult end_primary(CUresult (*real)(CUdevice), CUdevice device, bool fo
     if (!for_certain)
         driver.cuDevicePrimaryCtxGetState(device, &flags, &active);
     if (managed && active)
-        engine_resume();
+        lifecycle_resume();
     else if (managed && !for_certain)
-        engine_stop();
+        lifecycle_stop();
     if (!active)
         forget_context(NULL, device);
     shim_unlock();

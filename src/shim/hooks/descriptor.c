@@ -55,7 +55,7 @@ HOOK(cuTexRefSetAddress2D, _v3, 4010,
 static CUresult note_map(CUresult result, const CUtensorMap *map, const void *address)
 {
     if (shim.running && hook_lock_after(result)) {
-        scan_note_tensor_map(map, (uintptr_t)address);
+        pointer_scan_note_tensor_map(map, (uintptr_t)address);
         shim_unlock();
     }
     return result;

@@ -13,7 +13,7 @@ static CUresult instantiated(CUresult result, const CUgraphExec *executable, CUg
         return result;
     graph_instantiate(*executable, source);
     if (shim.running) {
-        quota_recount(0);
+        budget_recount(0);
         if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
             result = graph_keep_resident(*executable);
     }
@@ -62,7 +62,7 @@ HOOK(cuGraphExecDestroy, , 10000, (CUgraphExec executable), (executable))
         /* The driver would release the graph's user objects, unaware of nodes issued singly. */
         const struct graph *graph = graph_find(executable);
         if (graph)
-            mark_wait(graph->launched, "a graph that is being destroyed");
+            fence_wait(graph->launched, "a graph that is being destroyed");
         graph_destroy(executable);
         shim_unlock();
     }

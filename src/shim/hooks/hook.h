@@ -92,7 +92,7 @@ typedef PFN_cuGraphInstantiate_v10000 PFN_cuGraphInstantiate_v11000;
 /* Takes the lock, if the process is in a session and RESULT is success. */
 static inline bool hook_lock_after(CUresult result)
 {
-    if (result != CUDA_SUCCESS || !join_is_done())
+    if (result != CUDA_SUCCESS || !session_is_joined())
         return false;
     shim_lock();
     return true;

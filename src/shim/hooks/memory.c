@@ -19,7 +19,7 @@ static bool is_capturing(CUstream stream)
 
 static CUresult passed_through(CUresult result)
 {
-    if (result == CUDA_SUCCESS && join_is_done())
+    if (result == CUDA_SUCCESS && session_is_joined())
         SAY_ONCE("managed memory, and memory from exportable pools and the program's own virtual "
                  "memory calls, is outside the limit: it never moves");
     return result;
@@ -30,21 +30,21 @@ static CUresult passed_through(CUresult result)
 static bool allocated(CUdeviceptr *address, size_t bytes, CUstream stream, CUmemoryPool pool,
                       CUresult *result)
 {
-    if (!address || !bytes || !join_is_done() || (stream && is_capturing(stream)))
+    if (!address || !bytes || !session_is_joined() || (stream && is_capturing(stream)))
         return false;
     bool managed;
-    struct lane *lane = NULL;
+    struct tracked_stream *tracked = NULL;
     CUcontext context;
     shim_lock();
-    *result = engine_start(&managed);
+    *result = lifecycle_start(&managed);
     if (shim.running && stream)
-        managed = streams_find(stream, &lane, &context) == CUDA_SUCCESS && lane;
+        managed = streams_find(stream, &tracked, &context) == CUDA_SUCCESS && tracked;
     if (shim.running && !managed)
-        foreign_note();
-    if (managed && stream && !(managed = pool_is_plain(pool)))
+        peer_note();
+    if (managed && stream && !(managed = mempool_is_plain(pool)))
         passed_through(CUDA_SUCCESS);
     if (managed)
-        *result = allocator_allocate(bytes, lane, address);
+        *result = allocator_allocate(bytes, tracked, address);
     shim_unlock();
     return managed || *result != CUDA_SUCCESS;
 }
@@ -70,7 +70,7 @@ HOOK(cuMemAllocPitch, _v2, 3020,
      (CUdeviceptr * address, size_t *pitch, size_t width, size_t height, unsigned element),
      (address, pitch, width, height, element))
 {
-    size_t row = join_is_done() ? round_up(width, pitch_alignment()) : 0, bytes;
+    size_t row = session_is_joined() ? round_up(width, pitch_alignment()) : 0, bytes;
     CUresult result;
     if (!pitch || (element != 4 && element != 8 && element != 16) ||
         __builtin_mul_overflow(row, height, &bytes) ||
@@ -105,7 +105,7 @@ HOOK(cuMemPoolCreate, , 11020, (CUmemoryPool * pool, const CUmemPoolProps *prope
 {
     CUresult result = real(pool, properties);
     if (hook_lock_after(result)) {
-        pool_note_created(*pool, properties);
+        mempool_note_created(*pool, properties);
         shim_unlock();
     }
     return result;
@@ -114,7 +114,7 @@ HOOK(cuMemPoolCreate, , 11020, (CUmemoryPool * pool, const CUmemPoolProps *prope
 HOOK(cuMemPoolDestroy, , 11020, (CUmemoryPool pool), (pool))
 {
     if (hook_lock_after(CUDA_SUCCESS)) {
-        pool_note_destroyed(pool);
+        mempool_note_destroyed(pool);
         shim_unlock();
     }
     return real(pool);
@@ -122,19 +122,19 @@ HOOK(cuMemPoolDestroy, , 11020, (CUmemoryPool pool), (pool))
 
 static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
 {
-    struct lane *lane;
+    struct tracked_stream *tracked;
     CUcontext context;
     if (is_capturing(stream)) {
         message("a graph may not free memory that was allocated outside it");
         return CUDA_ERROR_INVALID_VALUE;
     }
-    CUresult result = streams_find(stream, &lane, &context);
-    if (result == CUDA_SUCCESS && !lane) {
+    CUresult result = streams_find(stream, &tracked, &context);
+    if (result == CUDA_SUCCESS && !tracked) {
         shim_unlock();
         result = driver.cuStreamSynchronize(stream);
         shim_lock();
     }
-    return result == CUDA_SUCCESS ? allocator_free(address, lane) : result;
+    return result == CUDA_SUCCESS ? allocator_free(address, tracked) : result;
 }
 
 static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
@@ -168,7 +168,7 @@ HOOK(cuMemGetInfo, _v2, 3020, (size_t * available, size_t *total), (available, t
 {
     CUresult result = real(available, total);
     if (available && total && hook_lock_after(result)) {
-        engine_memory_info(available, total);
+        lifecycle_memory_info(available, total);
         shim_unlock();
     }
     return result;

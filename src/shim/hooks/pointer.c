@@ -20,7 +20,7 @@ static bool find_range(CUdeviceptr address, struct range *range)
     if (!shim.running || !arena_contains(address))
         return false;
     shim_lock();
-    const struct allocation *found = arena_find(address);
+    const struct paged_buffer *found = arena_find(address);
     *range = found ? (struct range){found->address, found->live.bytes, found->size,
                                     BUFFER_IDS + found->id, found->live.site}
                    : (struct range){0};
@@ -110,12 +110,12 @@ HOOK(cuPointerGetAttributes, , 7000,
 
 static void note_exported(CUdeviceptr address)
 {
-    struct block *block = block_containing(address);
-    if (!block)
+    struct unpaged *unpaged = unpaged_containing(address);
+    if (!unpaged)
         return;
-    block->exported = true;
+    unpaged->exported = true;
     /* Its last owner's work may still be running, and the other side will not wait for that. */
-    mark_wait(block->freed_at, "the work before a free");
+    fence_wait(unpaged->freed_at, "the work before a free");
     streams_await_barrier();
 }
 

@@ -27,19 +27,19 @@ static bool is_primary;
 
 static bool describe_device(void)
 {
-    struct ledger *ledger = shim.ledger;
+    struct stats *stats = shim.stats;
     size_t available, total;
     unsigned flags;
     int active;
     if (!MUST(cuCtxGetDevice, &shim.device) || !handles_start() ||
-        !MUST(cuDeviceGetName, ledger->device, sizeof ledger->device, shim.device) ||
+        !MUST(cuDeviceGetName, stats->device, sizeof stats->device, shim.device) ||
         !MUST(cuMemGetInfo, &available, &total) ||
         !MUST(cuDevicePrimaryCtxGetState, shim.device, &flags, &active))
         return false;
-    ledger->memory = total;
-    ledger->granularity = shim.granularity;
-    if (!ledger->free)
-        ledger->free = available;
+    stats->memory = total;
+    stats->granularity = shim.granularity;
+    if (!stats->free)
+        stats->free = available;
 
     CUcontext primary = NULL;
     if (active && MUST(cuDevicePrimaryCtxRetain, &primary, shim.device))
@@ -50,11 +50,11 @@ static bool describe_device(void)
 
 static void set_limit(void)
 {
-    struct ledger *ledger = shim.ledger;
+    struct stats *stats = shim.stats;
     uint64_t limit = shim.settings->limit ? shim.settings->limit : player_plan()->limit;
-    uint64_t fixed = census_fixed(), available = census_free();
+    uint64_t fixed = usage_fixed(), available = usage_free();
     if (limit == LIMIT_AUTO) {
-        limit = fixed + available - min_u64(ledger->memory / AUTO_MARGIN, available / 2);
+        limit = fixed + available - min_u64(stats->memory / AUTO_MARGIN, available / 2);
     } else if (limit > fixed + available) {
         message("the card has room for only %s, which is less than the limit of %s",
                 size_text(fixed + available).text, size_text(limit).text);
@@ -63,7 +63,7 @@ static void set_limit(void)
         message("the limit of %s leaves no room: the context alone takes %s", size_text(limit).text,
                 size_text(fixed).text);
     }
-    ledger->limit = limit;
+    stats->limit = limit;
 }
 
 /* A step holds whole chunks, so in a small budget they must be small too. */
@@ -76,10 +76,10 @@ static void set_chunk(void)
     if (!shim.chunk)
         shim.chunk = max_u64(granules, 1) * shim.granularity;
     /* No chunk can use more than the card, whatever a file says. */
-    shim.chunk = min_u64(shim.chunk, round_up(shim.ledger->memory, shim.granularity));
+    shim.chunk = min_u64(shim.chunk, round_up(shim.stats->memory, shim.granularity));
 }
 
-void engine_prepare_to_exit(void)
+void lifecycle_prepare_to_exit(void)
 {
     streams_poll();
     recorder_complete();
@@ -94,36 +94,36 @@ static void begin_exit(void)
     shim_inside = true;
     shim_lock();
     shim.exiting = true;
-    if (shim.ledger)
-        engine_prepare_to_exit();
+    if (shim.stats)
+        lifecycle_prepare_to_exit();
     shim_unlock();
     shim_inside = false;
 }
 
 static bool start(void)
 {
-    if (!join_name_outputs() || !player_load() || !describe_device() || !arena_start() ||
+    if (!session_name_outputs() || !player_load() || !describe_device() || !arena_start() ||
         !digest_start())
         return false;
     const struct plan *plan = player_plan();
-    census_start();
+    usage_start();
     set_limit();
-    quota_start(plan->profile.fixed - min_u64(plan->profile.kept, plan->profile.fixed));
+    budget_start(plan->profile.fixed - min_u64(plan->profile.kept, plan->profile.fixed));
     set_chunk();
     /* A program that cannot be recorded still runs, and the launcher fails. */
     if (shim.settings->record)
-        recorder_start(join_journal());
+        recorder_start(session_trace_path());
     if (shim.error || !host_store_start(plan->predicted.host) || !mover_start())
         return false;
 
     /* Registered after the driver's and the runtime's own, so that it runs before them. */
-    if (!shim.ledger->started)
+    if (!shim.stats->started)
         atexit(begin_exit);
-    shim.ledger->started = true;
+    shim.stats->started = true;
     return true;
 }
 
-CUresult engine_start(bool *managed)
+CUresult lifecycle_start(bool *managed)
 {
     CUcontext current = NULL;
     driver.cuCtxGetCurrent(&current);
@@ -134,14 +134,14 @@ CUresult engine_start(bool *managed)
         driver_unrelax(mode);
         if (!shim.running) {
             shim_fail(CUDA_ERROR_NOT_INITIALIZED);
-            shim.ledger->failed = true;
+            shim.stats->failed = true;
         }
     }
     *managed = shim.running && current == shim.context;
     return shim.running ? CUDA_SUCCESS : shim.error;
 }
 
-void engine_memory_info(size_t *available, size_t *total)
+void lifecycle_memory_info(size_t *available, size_t *total)
 {
     CUcontext current = NULL;
     driver.cuCtxGetCurrent(&current);
@@ -149,25 +149,25 @@ void engine_memory_info(size_t *available, size_t *total)
         return;
     if (!player_load()) {
         shim_fail(CUDA_ERROR_NOT_INITIALIZED);
-        shim.ledger->failed = true;
+        shim.stats->failed = true;
         return;
     }
-    if (!shim.ledger->free)
-        shim.ledger->free = *available;
+    if (!shim.stats->free)
+        shim.stats->free = *available;
 
     const struct profile *recorded = &player_plan()->profile;
-    uint64_t first = recorded->device.free ? recorded->device.free : shim.ledger->free;
+    uint64_t first = recorded->device.free ? recorded->device.free : shim.stats->free;
     *available = first - min_u64(allocator_live_bytes(), first);
     if (recorded->device.free)
         *total = recorded->device.memory;
 }
 
-bool engine_is_primary(CUdevice device)
+bool lifecycle_is_primary(CUdevice device)
 {
     return shim.running && is_primary && device == shim.device;
 }
 
-void engine_settle(void)
+void lifecycle_settle(void)
 {
     streams_wait();
     mover_drain();
@@ -175,20 +175,20 @@ void engine_settle(void)
     recorder_pause();
 }
 
-void engine_resume(void)
+void lifecycle_resume(void)
 {
     if (shim.settings->record)
-        recorder_start(join_journal());
+        recorder_start(session_trace_path());
 }
 
-void engine_stop(void)
+void lifecycle_stop(void)
 {
     shim.running = false;
     mover_stop();
     streams_stop();
     graphs_stop();
     kernels_forget();
-    probe_stop();
+    pointer_probe_stop();
     allocator_stop();
     handles_stop();
     pager_stop();

@@ -7,27 +7,27 @@
 
 /* Starts managing the current context, unless one is managed. Sets *MANAGED to whether the current
  * one is. */
-CUresult engine_start(bool *managed);
+CUresult lifecycle_start(bool *managed);
 
 /* What cuMemGetInfo should say in the current context, given the driver's answer. It depends only
  * on what the program has allocated, so a program that sizes its work by it does so alike in every
  * run. */
-void engine_memory_info(size_t *available, size_t *total);
+void lifecycle_memory_info(size_t *available, size_t *total);
 
 /* Whether the managed context is DEVICE's primary one. */
-bool engine_is_primary(CUdevice device);
+bool lifecycle_is_primary(CUdevice device);
 
 /* Waits until the shim has no use for the managed context, which may be about to end. */
-void engine_settle(void);
+void lifecycle_settle(void);
 
 /* It has not ended after all. */
-void engine_resume(void);
+void lifecycle_resume(void);
 
 /* It has ended, or is about to. */
-void engine_stop(void);
+void lifecycle_stop(void);
 
-/* Leaves the journal and the ledger complete. Destructors may issue more steps, so once
+/* Leaves the trace and the shared statistics complete. Destructors may issue more steps, so once
  * shim.exiting is set it is called after each. Waits. */
-void engine_prepare_to_exit(void);
+void lifecycle_prepare_to_exit(void);
 
 #endif

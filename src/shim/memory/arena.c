@@ -6,7 +6,7 @@
 
 struct arena arena;
 
-static struct allocation **owners; /* of each granule */
+static struct paged_buffer **owners; /* of each granule */
 static uint64_t granules_used;
 static unsigned shift;
 static struct list dying;
@@ -22,7 +22,7 @@ bool arena_start(void)
     CUresult result;
     while ((result = driver.cuMemAddressReserve(&arena.base, size, shim.granularity, 0, 0)) ==
                CUDA_ERROR_OUT_OF_MEMORY &&
-           size > shim.ledger->memory)
+           size > shim.stats->memory)
         size /= 2;
     if (!shim_check(result, "cuMemAddressReserve"))
         return false;
@@ -36,20 +36,20 @@ static unsigned slot_bits(uint64_t size)
     return 64 - (unsigned)__builtin_clzll((size >> shift) + 1);
 }
 
-static void set_owner(const struct allocation *range, struct allocation *owner)
+static void set_owner(const struct paged_buffer *range, struct paged_buffer *owner)
 {
     uint64_t start = ((range->address - arena.base) >> shift) - 1;
     for (uint64_t i = 0; i < (range->size >> shift) + 2; i++)
         owners[start + i] = owner;
 }
 
-static void destroy(struct allocation *allocation)
+static void destroy(struct paged_buffer *buffer)
 {
-    set_owner(allocation, NULL);
-    for (uint32_t i = 0; i < allocation->chunk_count; i++)
-        free(allocation->chunks[i].pages);
-    free(allocation->users.items);
-    free(allocation);
+    set_owner(buffer, NULL);
+    for (uint32_t i = 0; i < buffer->chunk_count; i++)
+        free(buffer->chunks[i].pages);
+    free(buffer->users.items);
+    free(buffer);
 }
 
 void arena_stop(void)
@@ -66,24 +66,24 @@ void arena_stop(void)
     arena = (struct arena){0};
 }
 
-struct allocation *arena_near(CUdeviceptr address)
+struct paged_buffer *arena_near(CUdeviceptr address)
 {
     if (!arena_contains(address))
         return NULL;
-    struct allocation *owner = owners[(address - arena.base) >> shift];
+    struct paged_buffer *owner = owners[(address - arena.base) >> shift];
     return owner && !owner->freed ? owner : NULL;
 }
 
-struct allocation *arena_find(CUdeviceptr address)
+struct paged_buffer *arena_find(CUdeviceptr address)
 {
-    struct allocation *owner = arena_near(address);
+    struct paged_buffer *owner = arena_near(address);
     return owner && address - owner->address < owner->live.bytes ? owner : NULL;
 }
 
 static void reap(void)
 {
-    for (struct allocation *oldest;
-         (oldest = LIST_RECORD(dying.first, allocation, in_arena)) && !oldest->jobs;) {
+    for (struct paged_buffer *oldest;
+         (oldest = LIST_RECORD(dying.first, paged_buffer, in_arena)) && !oldest->jobs;) {
         __typeof__(*vacant) *slots = &vacant[slot_bits(oldest->size)];
         if (ARRAY_RESERVE(slots->starts, slots->capacity, slots->count + 1))
             slots->starts[slots->count++] = ((oldest->address - arena.base) >> shift) - 1;
@@ -107,7 +107,7 @@ static bool take_slot(unsigned bits, uint64_t *start)
     return true;
 }
 
-struct allocation *arena_allocate(uint64_t size)
+struct paged_buffer *arena_allocate(uint64_t size)
 {
     reap();
     uint64_t start;
@@ -116,21 +116,21 @@ struct allocation *arena_allocate(uint64_t size)
         return NULL;
     }
     uint32_t count = (uint32_t)((size + shim.chunk - 1) / shim.chunk);
-    struct allocation *allocation = calloc(1, sizeof *allocation + count * sizeof(struct chunk));
-    if (!allocation) {
+    struct paged_buffer *buffer = calloc(1, sizeof *buffer + count * sizeof(struct chunk));
+    if (!buffer) {
         message("out of host memory");
         return NULL;
     }
-    allocation->address = arena.base + ((start + 1) << shift);
-    allocation->size = size;
-    allocation->chunk_count = count;
+    buffer->address = arena.base + ((start + 1) << shift);
+    buffer->size = size;
+    buffer->chunk_count = count;
     for (uint32_t i = 0; i < count; i++)
-        allocation->chunks[i].owner = allocation;
-    set_owner(allocation, allocation);
-    return allocation;
+        buffer->chunks[i].owner = buffer;
+    set_owner(buffer, buffer);
+    return buffer;
 }
 
-void arena_retire(struct allocation *allocation)
+void arena_retire(struct paged_buffer *buffer)
 {
-    list_append(&dying, &allocation->in_arena);
+    list_append(&dying, &buffer->in_arena);
 }

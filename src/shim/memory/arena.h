@@ -23,16 +23,16 @@ static inline bool arena_contains(CUdeviceptr address)
 
 /* The live buffer that ADDRESS points into or just outside of, as an end pointer or an array that
  * counts from 1 does; or NULL. */
-struct allocation *arena_near(CUdeviceptr address);
+struct paged_buffer *arena_near(CUdeviceptr address);
 
 /* The live buffer that has a byte at ADDRESS, or NULL. */
-struct allocation *arena_find(CUdeviceptr address);
+struct paged_buffer *arena_find(CUdeviceptr address);
 
 /* A new allocation of SIZE, a multiple of the granularity, that is in no list and has no memory.
  * Reports and returns NULL if there is no room. */
-struct allocation *arena_allocate(uint64_t size);
+struct paged_buffer *arena_allocate(uint64_t size);
 
 /* Takes back a freed allocation, whose addresses serve again once its jobs are done. */
-void arena_retire(struct allocation *allocation);
+void arena_retire(struct paged_buffer *buffer);
 
 #endif

@@ -18,11 +18,11 @@ enum place {
 };
 
 struct chunk {
-    struct allocation *owner;
+    struct paged_buffer *owner;
 
     /* The pager's. */
     enum place place;
-    uint32_t claims;
+    uint32_t pins;
     bool borrowed;
     enum place borrowed_from;
     bool gives_up_copy; /* once it has arrived */
@@ -36,7 +36,7 @@ struct chunk {
     struct list_link redundant; /* while it is mapped and has a copy too */
 };
 
-struct allocation {
+struct paged_buffer {
     struct live_buffer live; /* first, so that the follower's pointers convert back */
     CUdeviceptr address;
     uint64_t size; /* rounded to the granularity */
@@ -49,14 +49,14 @@ struct allocation {
     bool digested; /* the recorder knows what it holds */
 
     /* The pager's. */
-    struct marks users;
-    struct mark freed_at; /* in stream order; passed after a plain free */
-    uint32_t claims;      /* on all its chunks at once */
-    uint32_t on_device;   /* chunks */
+    struct fences users;
+    struct fence freed_at; /* in stream order; passed after a plain free */
+    uint32_t pins;         /* on all its chunks at once */
+    uint32_t on_device;    /* chunks */
     bool kept;
     uint64_t shared; /* a bit for each device on which another context uses it */
     struct list_link by_use;
-    struct shelved shelved;
+    struct cache_entry cache_entry;
 
     /* The mover's. */
     uint32_t jobs, copies;
@@ -65,9 +65,9 @@ struct allocation {
     struct chunk chunks[];
 };
 
-static inline bool allocation_is_on_device(const struct allocation *allocation)
+static inline bool buffer_is_on_device(const struct paged_buffer *buffer)
 {
-    return allocation->on_device == allocation->chunk_count;
+    return buffer->on_device == buffer->chunk_count;
 }
 
 static inline uint64_t chunk_offset(const struct chunk *chunk)

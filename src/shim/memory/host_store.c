@@ -52,7 +52,7 @@ static bool add_slab(void *memory, uint64_t bytes)
     store.slabs[store.slab_count++] = slab;
     store.free_pages += slab.pages;
     store.bytes += bytes;
-    shim.ledger->host = max_u64(shim.ledger->host, store.bytes);
+    shim.stats->host = max_u64(shim.stats->host, store.bytes);
     return true;
 }
 

@@ -6,16 +6,16 @@
 #include "shim/memory/working_set.h"
 
 /* Adds each, whole, to FOUND. Pointers are looked for at every multiple of STRIDE. */
-void scan_bytes(const void *bytes, size_t size, size_t stride, struct needs *found);
+void pointer_scan_bytes(const void *bytes, size_t size, size_t stride, struct working_set *found);
 
 /* The same for what may be a large array of data: it is read to the end only if the first part
  * has a pointer in it. */
-void scan_data(const void *bytes, size_t size, struct needs *found);
+void pointer_scan_data(const void *bytes, size_t size, struct working_set *found);
 
 /* MAP, which is opaque, describes memory at ADDRESS. */
-void scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address);
+void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address);
 
-/* ALLOCATION has been freed. */
-void scan_forget(struct allocation *allocation);
+/* BUFFER has been freed. */
+void pointer_scan_forget(struct paged_buffer *buffer);
 
 #endif

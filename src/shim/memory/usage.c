@@ -34,7 +34,7 @@ static bool list_processes(struct processes *processes)
 static uint64_t bytes_of(const struct processes *processes, unsigned pid)
 {
     for (unsigned i = 0; i < processes->count; i++)
-        if (processes->items[i].pid == pid && processes->items[i].bytes <= shim.ledger->memory)
+        if (processes->items[i].pid == pid && processes->items[i].bytes <= shim.stats->memory)
             return processes->items[i].bytes;
     return 0;
 }
@@ -74,7 +74,7 @@ static unsigned identify(void)
     return 0;
 }
 
-void census_start(void)
+void usage_start(void)
 {
     used_by_others_and_fixed = UINT64_MAX;
     own_pid = identify();
@@ -83,7 +83,7 @@ void census_start(void)
                  "counts against the limit");
 }
 
-uint64_t census_free(void)
+uint64_t usage_free(void)
 {
     size_t available = 0, total;
     CUstreamCaptureMode mode = shim_enter_context();
@@ -92,11 +92,11 @@ uint64_t census_free(void)
     return available;
 }
 
-uint64_t census_fixed(void)
+uint64_t usage_fixed(void)
 {
     handles_freeze();
     uint64_t handles = handles_bytes();
-    uint64_t used = max_u64(shim.ledger->memory - census_free(), handles) - handles;
+    uint64_t used = max_u64(shim.stats->memory - usage_free(), handles) - handles;
     /* NVML is slow, so it is asked only after a change. */
     if (used != used_by_others_and_fixed && !shim.error) {
         struct processes processes;
@@ -105,11 +105,11 @@ uint64_t census_fixed(void)
         used_by_others_and_fixed = used;
     }
     handles_thaw();
-    census_note_peak();
+    usage_note_peak();
     return fixed;
 }
 
-void census_note_peak(void)
+void usage_note_peak(void)
 {
-    shim.ledger->peak = max_u64(shim.ledger->peak, fixed + handles_bytes());
+    shim.stats->peak = max_u64(shim.stats->peak, fixed + handles_bytes());
 }

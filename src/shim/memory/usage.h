@@ -5,15 +5,15 @@
 
 #include "shim/core/state.h"
 
-void census_start(void);
+void usage_start(void);
 
 /* All that it holds but the handles. */
-uint64_t census_fixed(void);
+uint64_t usage_fixed(void);
 
 /* What the card has free. */
-uint64_t census_free(void);
+uint64_t usage_free(void);
 
-/* Brings the ledger's peak up to date with the handles. */
-void census_note_peak(void);
+/* Brings the shared statistics's peak up to date with the handles. */
+void usage_note_peak(void);
 
 #endif

@@ -14,8 +14,8 @@ struct handle {
     uint64_t size;
     CUdeviceptr address, alias; /* 0 while not mapped */
     uint32_t slot;              /* a small number that no other handle has */
-    struct mark digested;       /* it must not be released before */
-    struct shelved shelved;
+    struct fence digested;      /* it must not be released before */
+    struct cache_entry cache_entry;
     struct list_link link;
 };
 

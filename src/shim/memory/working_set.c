@@ -1,78 +1,80 @@
 #include "shim/memory/working_set.h"
 
-void needs_init(struct needs *needs)
+void working_set_init(struct working_set *working_set)
 {
-    needs->items = needs->first_few;
-    needs->capacity = ARRAY_COUNT(needs->first_few);
-    needs->count = 0;
+    working_set->items = working_set->first_few;
+    working_set->capacity = ARRAY_COUNT(working_set->first_few);
+    working_set->count = 0;
 }
 
-void needs_clear(struct needs *needs)
+void working_set_clear(struct working_set *working_set)
 {
-    NEEDS_EACH (need, needs) {
-        if (!--need->allocation->references && need->allocation->freed)
+    WORKING_SET_EACH(operand, working_set)
+    {
+        if (!--operand->buffer->references && operand->buffer->freed)
             shim_wake();
     }
-    if (needs->items != needs->first_few)
-        free(needs->items);
-    needs_init(needs);
+    if (working_set->items != working_set->first_few)
+        free(working_set->items);
+    working_set_init(working_set);
 }
 
-static bool make_room(struct needs *needs)
+static bool make_room(struct working_set *working_set)
 {
-    if (needs->count < needs->capacity)
+    if (working_set->count < working_set->capacity)
         return true;
-    struct need *items = calloc(2 * needs->count + 1, sizeof *items);
+    struct operand *items = calloc(2 * working_set->count + 1, sizeof *items);
     if (!items)
         return shim_have_memory(false);
-    memcpy(items, needs->items, needs->count * sizeof *items);
-    if (needs->items != needs->first_few)
-        free(needs->items);
-    needs->items = items;
-    needs->capacity = 2 * needs->count + 1;
+    memcpy(items, working_set->items, working_set->count * sizeof *items);
+    if (working_set->items != working_set->first_few)
+        free(working_set->items);
+    working_set->items = items;
+    working_set->capacity = 2 * working_set->count + 1;
     return true;
 }
 
 /* Sets noted_at. Only a buffer that is in some other list too takes a search. */
-static bool is_listed(const struct needs *needs, struct allocation *allocation)
+static bool is_listed(const struct working_set *working_set, struct paged_buffer *buffer)
 {
-    if (!allocation->references)
+    if (!buffer->references)
         return false;
-    if (allocation->noted_at < needs->count &&
-        needs->items[allocation->noted_at].allocation == allocation)
+    if (buffer->noted_at < working_set->count &&
+        working_set->items[buffer->noted_at].buffer == buffer)
         return true;
-    for (allocation->noted_at = 0; allocation->noted_at < needs->count; allocation->noted_at++)
-        if (needs->items[allocation->noted_at].allocation == allocation)
+    for (buffer->noted_at = 0; buffer->noted_at < working_set->count; buffer->noted_at++)
+        if (working_set->items[buffer->noted_at].buffer == buffer)
             return true;
     return false;
 }
 
-void needs_add(struct needs *needs, struct allocation *allocation, uint64_t offset, uint64_t bytes,
-               bool writes)
+void working_set_add(struct working_set *working_set, struct paged_buffer *buffer, uint64_t offset,
+                     uint64_t bytes, bool writes)
 {
     uint64_t first = offset / shim.chunk, end = (offset + bytes - 1) / shim.chunk + 1;
 
-    if (is_listed(needs, allocation)) {
-        const struct need *listed = &needs->items[allocation->noted_at];
+    if (is_listed(working_set, buffer)) {
+        const struct operand *listed = &working_set->items[buffer->noted_at];
         first = min_u64(first, listed->first);
         end = max_u64(end, (uint64_t)listed->first + listed->count);
         writes |= listed->writes;
-    } else if (make_room(needs)) {
-        allocation->noted_at = needs->count++;
-        allocation->references++;
+    } else if (make_room(working_set)) {
+        buffer->noted_at = working_set->count++;
+        buffer->references++;
     } else {
         return;
     }
-    needs->items[allocation->noted_at] =
-        (struct need){allocation, (uint32_t)first, (uint32_t)(end - first), writes};
+    working_set->items[buffer->noted_at] =
+        (struct operand){buffer, (uint32_t)first, (uint32_t)(end - first), writes};
 }
 
-uint64_t needs_bytes(const struct needs *needs)
+uint64_t working_set_bytes(const struct working_set *working_set)
 {
     uint64_t bytes = 0;
-    NEEDS_EACH (need, needs) {
-        bytes +=
-            min_u64(need->count * shim.chunk, need->allocation->size - need->first * shim.chunk);
+    WORKING_SET_EACH(operand, working_set)
+    {
+        bytes += min_u64(operand->count * shim.chunk,
+                         operand->buffer->size - operand->first * shim.chunk);
     }
     return bytes;
 }

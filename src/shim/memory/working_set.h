@@ -4,47 +4,48 @@
 
 #include "shim/memory/buffer.h"
 
-struct need {
-    struct allocation *allocation;
+struct operand {
+    struct paged_buffer *buffer;
     uint32_t first, count; /* chunks */
     bool writes;           /* for certain, as a copy's target */
 };
 
-/* It points into itself, so it must stay where needs_init found it. */
-struct needs {
-    struct need *items;
+/* It points into itself, so it must stay where working_set_init found it. */
+struct working_set {
+    struct operand *items;
     size_t count, capacity;
-    struct need first_few[16];
+    struct operand first_few[16];
 };
 
-void needs_init(struct needs *needs);
+void working_set_init(struct working_set *working_set);
 
 /* Leaves it empty, and fit for use. */
-void needs_clear(struct needs *needs);
+void working_set_clear(struct working_set *working_set);
 
 /* Adds BYTES, at least one, from OFFSET. Each buffer is listed once. Fails the shim if memory runs
  * out. */
-void needs_add(struct needs *needs, struct allocation *allocation, uint64_t offset, uint64_t bytes,
-               bool writes);
+void working_set_add(struct working_set *working_set, struct paged_buffer *buffer, uint64_t offset,
+                     uint64_t bytes, bool writes);
 
-static inline void needs_add_whole(struct needs *needs, struct allocation *allocation)
+static inline void working_set_add_whole(struct working_set *working_set,
+                                         struct paged_buffer *buffer)
 {
-    needs_add(needs, allocation, 0, allocation->size, false);
+    working_set_add(working_set, buffer, 0, buffer->size, false);
 }
 
-static inline bool need_is_whole(const struct need *need)
+static inline bool operand_is_whole(const struct operand *operand)
 {
-    return need->count == need->allocation->chunk_count;
+    return operand->count == operand->buffer->chunk_count;
 }
 
-uint64_t needs_bytes(const struct needs *needs);
+uint64_t working_set_bytes(const struct working_set *working_set);
 
-#define NEEDS_EACH(need, needs)                                                                    \
-    for (const struct need *(need) = (needs)->items; (need) < (needs)->items + (needs)->count;     \
-         (need)++)
+#define WORKING_SET_EACH(operand, working_set)                                                     \
+    for (const struct operand *(operand) = (working_set)->items;                                   \
+         (operand) < (working_set)->items + (working_set)->count; (operand)++)
 
-#define NEED_EACH_CHUNK(each, need)                                                                \
-    for (struct chunk * (each) = (need)->allocation->chunks + (need)->first;                       \
-         (each) < (need)->allocation->chunks + (need)->first + (need)->count; (each)++)
+#define OPERAND_EACH_CHUNK(each, operand)                                                          \
+    for (struct chunk * (each) = (operand)->buffer->chunks + (operand)->first;                     \
+         (each) < (operand)->buffer->chunks + (operand)->first + (operand)->count; (each)++)
 
 #endif

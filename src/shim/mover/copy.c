@@ -57,20 +57,20 @@ static void copy(struct job *job)
     if (direction == TO_HOST && !chunk->pages && !find_pages(chunk))
         return;
 
-    struct lane *lane = mover.copies[direction];
+    struct tracked_stream *tracked = mover.copies[direction];
     size_t count = job->size / shim.granularity;
     for (size_t first = 0, run; first < count; first += run) {
         run = host_store_run(chunk->pages, first, count);
         CUdeviceptr device = job->handle->alias + first * shim.granularity;
         char *host = chunk->pages[first];
         size_t bytes = run * shim.granularity;
-        if (direction == TO_DEVICE ? !MUST(cuMemcpyHtoDAsync, device, host, bytes, lane->stream)
-                                   : !MUST(cuMemcpyDtoHAsync, host, device, bytes, lane->stream))
+        if (direction == TO_DEVICE ? !MUST(cuMemcpyHtoDAsync, device, host, bytes, tracked->stream)
+                                   : !MUST(cuMemcpyDtoHAsync, host, device, bytes, tracked->stream))
             return;
     }
-    shim.ledger->moved[direction] += job->size;
-    job->copied = lane_mark(lane);
-    mark_watch(job->copied);
+    shim.stats->moved[direction] += job->size;
+    job->copied = fence_record(tracked);
+    fence_watch(job->copied);
     job_move(job, direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
 }
 
@@ -78,11 +78,11 @@ const struct worker copier = {.pick = pick_to_copy, .work = copy, .idle = mover_
 
 void mover_collect_copies(void)
 {
-    for (struct job *job; (job = job_first(COPYING_IN)) && mark_passed(job->copied);)
+    for (struct job *job; (job = job_first(COPYING_IN)) && fence_passed(job->copied);)
         job_move(job, MAPPING);
-    for (struct job *job; (job = job_first(COPYING_OUT)) && mark_passed(job->copied);) {
+    for (struct job *job; (job = job_first(COPYING_OUT)) && fence_passed(job->copied);) {
         /* A digest that is still running may see the handle's next contents. */
-        job->chunk->has_digest = mark_passed(job->digested);
+        job->chunk->has_digest = fence_passed(job->digested);
         if (job->chunk->has_digest)
             job->chunk->digest = digest_answer(DIGEST_RECORDER_SLOTS + job->handle->slot);
         job_finish(job);

@@ -8,7 +8,7 @@
 static struct job *pick_to_unmap(void)
 {
     LIST_EACH (job, mover.queues[LEAVING], job, link) {
-        if (job_has_turn(job) && marks_passed(&job->users))
+        if (job_has_turn(job) && fences_passed(&job->users))
             return job;
     }
     return NULL;
@@ -36,8 +36,8 @@ static void unmap(struct job *job)
         job_finish(job);
         return;
     }
-    job->digested = handle->digested = lane_mark(mover.digests);
-    mark_watch(job->digested);
+    job->digested = handle->digested = fence_record(mover.digests);
+    fence_watch(job->digested);
     job_move(job, job->chunk->has_digest ? COMPARING : OUTBOUND);
 }
 
@@ -45,9 +45,9 @@ const struct worker unmapper = {.pick = pick_to_unmap, .work = unmap};
 
 void mover_collect_digests(void)
 {
-    for (struct job *job; (job = job_first(COMPARING)) && mark_passed(job->digested);) {
+    for (struct job *job; (job = job_first(COMPARING)) && fence_passed(job->digested);) {
         if (digest_equal(digest_answer(slot_of(job)), job->chunk->digest)) {
-            shim.ledger->dropped += job->size;
+            shim.stats->dropped += job->size;
             job_finish(job);
         } else {
             job_move(job, OUTBOUND);

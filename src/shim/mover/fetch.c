@@ -4,18 +4,18 @@
 
 static struct handle *idle_of_size(uint64_t size)
 {
-    LIST_EACH (item, *shelf_bucket(&mover.idle_handles, size), shelved, by_size) {
+    LIST_EACH (item, *size_cache_bucket(&mover.idle_handles, size), cache_entry, by_size) {
         if (item->size == size)
-            return SHELVED_RECORD(item, handle);
+            return CACHED_RECORD(item, handle);
     }
     return NULL;
 }
 
 static struct handle *idle_to_release(void)
 {
-    LIST_EACH (item, mover.idle_handles.by_age, shelved, by_age) {
-        if (mark_passed(SHELVED_RECORD(item, handle)->digested))
-            return SHELVED_RECORD(item, handle);
+    LIST_EACH (item, mover.idle_handles.by_age, cache_entry, by_age) {
+        if (fence_passed(CACHED_RECORD(item, handle)->digested))
+            return CACHED_RECORD(item, handle);
     }
     return NULL;
 }
@@ -44,7 +44,7 @@ static struct job *pick_to_place(void)
 static void release_one(void)
 {
     struct handle *handle = idle_to_release();
-    shelf_take(&mover.idle_handles, &handle->shelved);
+    size_cache_take(&mover.idle_handles, &handle->cache_entry);
     shim_unlock();
     handle_release(handle);
     shim_lock();
@@ -58,7 +58,7 @@ static void create_for(struct job *job)
     CUresult result = handle_create(job->size, &handle);
     shim_lock();
     job->handle = handle;
-    census_note_peak();
+    usage_note_peak();
     /* Another process has taken memory. Handles that are idle, or soon will be, may still do. */
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         mover.device_is_full = true;
@@ -78,7 +78,7 @@ static void place(struct job *job)
         create_for(job);
     } else {
         job->handle = idle_of_size(job->size);
-        shelf_take(&mover.idle_handles, &job->handle->shelved);
+        size_cache_take(&mover.idle_handles, &job->handle->cache_entry);
     }
     if (!job->handle)
         return;

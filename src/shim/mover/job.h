@@ -32,8 +32,8 @@ struct job {
     bool with_data;
     uint64_t size, ceiling;
     struct handle *handle;
-    struct marks users;
-    struct mark copied, digested;
+    struct fences users;
+    struct fence copied, digested;
 };
 
 struct worker {
@@ -49,9 +49,9 @@ extern const struct worker placer, mapper, unmapper, copier;
 
 extern struct mover {
     struct list queues[STAGES];
-    struct shelf idle_handles;
+    struct size_cache idle_handles;
     struct list redundant; /* chunks that are mapped and have a host copy too, oldest first */
-    struct lane *copies[2], *digests;
+    struct tracked_stream *copies[2], *digests;
     uint64_t leaving;
     bool host_is_full, device_is_full; /* until a job ends */
 } mover;

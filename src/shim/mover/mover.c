@@ -57,7 +57,7 @@ void job_finish(struct job *job)
     struct chunk *chunk = job->chunk;
     mover.host_is_full = mover.device_is_full = false;
     if (job->stage < PLACING) {
-        shelf_put(&mover.idle_handles, &job->handle->shelved, job->size);
+        size_cache_put(&mover.idle_handles, &job->handle->cache_entry, job->size);
         mover.leaving -= job->size;
     }
     if (chunk) {
@@ -79,11 +79,11 @@ static bool can_progress(void)
         if (!threads[i].asleep || threads[i].worker->pick())
             return true;
     LIST_EACH (job, mover.queues[LEAVING], job, link) {
-        if (!marks_passed(&job->users))
+        if (!fences_passed(&job->users))
             return true;
     }
     return job_first(COMPARING) || job_first(COPYING_OUT) || job_first(COPYING_IN) ||
-           !mark_passed(lane_latest(mover.digests));
+           !fence_passed(fence_latest(mover.digests));
 }
 
 static void give_up(void)
@@ -140,9 +140,9 @@ static void run(void *argument)
 bool mover_start(void)
 {
     stopping = false;
-    if (!(mover.copies[TO_DEVICE] = lane_create(false)) ||
-        !(mover.copies[TO_HOST] = lane_create(false)) || !(mover.digests = lane_create(true)) ||
-        !mover_hurry_start())
+    if (!(mover.copies[TO_DEVICE] = tracked_stream_create(false)) ||
+        !(mover.copies[TO_HOST] = tracked_stream_create(false)) ||
+        !(mover.digests = tracked_stream_create(true)) || !mover_hurry_start())
         return false;
     lane_on_progress = advance;
     for (struct thread *thread = threads; thread < threads + ARRAY_COUNT(threads); thread++) {
@@ -167,9 +167,9 @@ void mover_stop(void)
             next = LIST_RECORD(job->link.next, job, link);
             job_free(job);
         }
-    lane_free(mover.copies[TO_DEVICE]);
-    lane_free(mover.copies[TO_HOST]);
-    lane_free(mover.digests);
+    tracked_stream_free(mover.copies[TO_DEVICE]);
+    tracked_stream_free(mover.copies[TO_HOST]);
+    tracked_stream_free(mover.digests);
     memset(&mover, 0, sizeof mover);
 }
 
@@ -221,12 +221,12 @@ void mover_send(struct chunk *chunk, bool keep_data)
         return;
     job->with_data = keep_data;
     mover.leaving += job->size;
-    const struct marks *users = &chunk->owner->users;
+    const struct fences *users = &chunk->owner->users;
     for (size_t i = 0; i < users->count; i++) {
-        marks_add(&job->users, users->items[i]);
-        mark_watch(users->items[i]);
+        fences_add(&job->users, users->items[i]);
+        fence_watch(users->items[i]);
     }
-    if (marks_passed(&job->users))
+    if (fences_passed(&job->users))
         advance();
 }
 
@@ -249,5 +249,5 @@ bool mover_drain(void)
 {
     while (job_count && shim_wait("buffers to move"))
         continue;
-    return mark_wait(lane_latest(mover.digests), "a digest");
+    return fence_wait(fence_latest(mover.digests), "a digest");
 }

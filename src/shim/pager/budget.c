@@ -14,12 +14,12 @@ static struct {
     bool overdrawn;
 } account;
 
-bool quota_is_overdrawn(void)
+bool budget_is_overdrawn(void)
 {
     return account.overdrawn;
 }
 
-void quota_repay(void)
+void budget_repay(void)
 {
     if (account.overdrawn && residency_make_room(0)) {
         mover_trim(residency.budget);
@@ -29,79 +29,79 @@ void quota_repay(void)
 
 static void set_budget(void)
 {
-    struct ledger *ledger = shim.ledger;
+    struct stats *stats = shim.stats;
     uint64_t fixed = account.measured + account.reserved;
-    ledger->fixed = max_u64(ledger->fixed, fixed);
-    uint64_t budget = ledger->limit - min_u64(max_u64(fixed, account.expected), ledger->limit);
+    stats->fixed = max_u64(stats->fixed, fixed);
+    uint64_t budget = stats->limit - min_u64(max_u64(fixed, account.expected), stats->limit);
     account.overdrawn |= budget < residency.budget;
     residency.budget = budget;
-    quota_repay();
+    budget_repay();
 }
 
-void quota_start(uint64_t expected)
+void budget_start(uint64_t expected)
 {
     memset(&account, 0, sizeof account);
     account.expected = expected;
-    quota_recount(0);
+    budget_recount(0);
 }
 
-void quota_recount(uint64_t reserved)
+void budget_recount(uint64_t reserved)
 {
     account.reserved -= reserved;
-    account.measured = census_fixed();
+    account.measured = usage_fixed();
     set_budget();
 }
 
-CUresult quota_reserve(uint64_t bytes)
+CUresult budget_reserve(uint64_t bytes)
 {
     account.reserved += bytes;
     set_budget();
-    if (account.measured + account.reserved + account.kept <= shim.ledger->limit)
+    if (account.measured + account.reserved + account.kept <= shim.stats->limit)
         return CUDA_SUCCESS;
     SAY_ONCE("the memory that cannot move has grown past the limit of %s",
-             size_text(shim.ledger->limit).text);
-    shim.ledger->failed |= shim.settings->strict;
+             size_text(shim.stats->limit).text);
+    shim.stats->failed |= shim.settings->strict;
     return shim.settings->strict ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
 static void count(uint64_t *total, int64_t bytes)
 {
     *total += (uint64_t)bytes;
-    shim.ledger->kept = max_u64(shim.ledger->kept, account.kept + account.selected);
+    shim.stats->kept = max_u64(shim.stats->kept, account.kept + account.selected);
 }
 
-void quota_count_kept(int64_t bytes)
+void budget_count_kept(int64_t bytes)
 {
     count(&account.kept, bytes);
 }
 
-void quota_count_selected(int64_t bytes)
+void budget_count_selected(int64_t bytes)
 {
     count(&account.selected, bytes);
 }
 
-bool quota_allows(uint64_t bytes)
+bool budget_allows(uint64_t bytes)
 {
     return bytes + account.kept <= residency.budget;
 }
 
-CUresult quota_exceed(uint64_t missing, const char *step)
+CUresult budget_exceed(uint64_t missing, const char *step)
 {
-    struct ledger *ledger = shim.ledger;
+    struct stats *stats = shim.stats;
     uint64_t total = account.measured + residency.held + missing;
     /* The room held for what the plan expects is not yet in use. */
-    bool within_limit = total <= ledger->limit;
-    bool card_has_room = residency.held + missing <= handles_bytes() + census_free();
+    bool within_limit = total <= stats->limit;
+    bool card_has_room = residency.held + missing <= handles_bytes() + usage_free();
     bool runs = card_has_room && (within_limit || !shim.settings->strict);
-    if (!runs || (!within_limit && !ledger->over_limit_steps))
+    if (!runs || (!within_limit && !stats->over_limit_steps))
         message("step %" PRIu64 " (%.200s) needs %s at once, and the limit is %s%s",
-                ledger->steps - (ledger->steps > 0), step, size_text_up(total).text,
-                size_text(ledger->limit).text,
+                stats->steps - (stats->steps > 0), step, size_text_up(total).text,
+                size_text(stats->limit).text,
                 runs            ? "; the card has room, so it runs all the same"
                 : card_has_room ? ""
                                 : "; the card has no room for it");
-    ledger->over_limit_steps += !within_limit;
-    ledger->failed |= !runs && shim.settings->strict;
+    stats->over_limit_steps += !within_limit;
+    stats->failed |= !runs && shim.settings->strict;
     account.overdrawn |= runs;
     return runs ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }

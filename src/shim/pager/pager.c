@@ -8,9 +8,9 @@
 #include "shim/stream/streams.h"
 
 static struct {
-    unsigned claimants; /* calls that hold claims */
-    unsigned loans;     /* those among them that only borrow */
-    bool crowded;       /* a call is waiting for others' claims to end, so no more may begin */
+    unsigned pinning_calls; /* calls that hold pins */
+    unsigned loans;         /* those among them that only borrow */
+    bool crowded;           /* a call is waiting for others' pins to end, so no more may begin */
 } pager;
 
 void pager_stop(void)
@@ -20,174 +20,187 @@ void pager_stop(void)
 
 CUresult pager_reserve(uint64_t bytes)
 {
-    CUresult result = quota_reserve(bytes);
-    while (((quota_is_overdrawn() && pager.claimants) || mover_is_trimming()) &&
+    CUresult result = budget_reserve(bytes);
+    while (((budget_is_overdrawn() && pager.pinning_calls) || mover_is_trimming()) &&
            shim_wait("room for an allocation"))
-        quota_repay();
+        budget_repay();
     return result == CUDA_SUCCESS ? shim.error : result;
 }
 
-bool pager_fits(const struct needs *needs)
+bool pager_fits(const struct working_set *working_set)
 {
-    return quota_allows(needs_bytes(needs));
+    return budget_allows(working_set_bytes(working_set));
 }
 
-static void claim(const struct needs *needs, bool claimed)
+static void pin(const struct working_set *working_set, bool pinned)
 {
-    uint32_t change = claimed ? 1 : UINT32_MAX;
-    pager.claimants += change;
-    NEEDS_EACH (need, needs) {
-        if (need_is_whole(need)) {
-            need->allocation->claims += change;
+    uint32_t change = pinned ? 1 : UINT32_MAX;
+    pager.pinning_calls += change;
+    WORKING_SET_EACH(operand, working_set)
+    {
+        if (operand_is_whole(operand)) {
+            operand->buffer->pins += change;
             continue;
         }
-        NEED_EACH_CHUNK (chunk, need) {
-            chunk->claims += change;
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
+            chunk->pins += change;
         }
     }
 }
 
-static void unclaim(const struct needs *needs)
+static void unpin(const struct working_set *working_set)
 {
-    claim(needs, false);
-    if (pager.crowded || quota_is_overdrawn())
+    pin(working_set, false);
+    if (pager.crowded || budget_is_overdrawn())
         shim_wake();
 }
 
-static uint64_t missing_bytes(const struct needs *needs)
+static uint64_t missing_bytes(const struct working_set *working_set)
 {
     uint64_t bytes = 0;
-    NEEDS_EACH (need, needs) {
-        if (allocation_is_on_device(need->allocation))
+    WORKING_SET_EACH(operand, working_set)
+    {
+        if (buffer_is_on_device(operand->buffer))
             continue;
-        NEED_EACH_CHUNK (chunk, need) {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             bytes += chunk->place == ON_DEVICE ? 0 : chunk_size(chunk);
         }
     }
     return bytes;
 }
 
-/* False, with nothing claimed, if the room is held by other calls. */
-static bool try_claim(const struct needs *needs, const char *step, struct needs *displaced,
-                      CUresult *result)
+/* False, with nothing pinned, if the room is held by other calls. */
+static bool try_pin(const struct working_set *working_set, const char *step,
+                    struct working_set *displaced, CUresult *result)
 {
-    claim(needs, true);
-    uint64_t missing = missing_bytes(needs);
+    pin(working_set, true);
+    uint64_t missing = missing_bytes(working_set);
     residency.displaced = displaced;
-    bool fits = (!missing && !quota_is_overdrawn()) || residency_make_room(missing);
+    bool fits = (!missing && !budget_is_overdrawn()) || residency_make_room(missing);
     residency.displaced = NULL;
-    bool blocked = !fits && pager.claimants > 1;
-    *result = fits || blocked ? CUDA_SUCCESS : quota_exceed(missing, step);
+    bool blocked = !fits && pager.pinning_calls > 1;
+    *result = fits || blocked ? CUDA_SUCCESS : budget_exceed(missing, step);
     if (blocked || *result != CUDA_SUCCESS)
-        claim(needs, false);
+        pin(working_set, false);
     return !blocked;
 }
 
-/* A call that waits holds no claim, so two cannot wait for each other. */
-static CUresult claim_with_room(const struct needs *needs, const char *step,
-                                struct needs *displaced)
+/* A call that waits holds no pin, so two cannot wait for each other. */
+static CUresult pin_with_room(const struct working_set *working_set, const char *step,
+                              struct working_set *displaced)
 {
     CUresult result = CUDA_SUCCESS;
     while (pager.crowded && shim_wait("another thread's step"))
         continue;
     if (shim.error)
         return shim.error;
-    if (try_claim(needs, step, displaced, &result))
+    if (try_pin(working_set, step, displaced, &result))
         return result;
 
-    bool claimed = false;
+    bool pinned = false;
     pager.crowded = true;
-    while (!claimed && shim_wait("another thread's step"))
-        claimed = try_claim(needs, step, displaced, &result);
+    while (!pinned && shim_wait("another thread's step"))
+        pinned = try_pin(working_set, step, displaced, &result);
     pager.crowded = false;
     shim_wake();
-    return claimed ? result : shim.error;
+    return pinned ? result : shim.error;
 }
 
-static void bring_missing(const struct needs *needs)
+static void bring_missing(const struct working_set *working_set)
 {
-    NEEDS_EACH (need, needs) {
-        if (allocation_is_on_device(need->allocation))
+    WORKING_SET_EACH(operand, working_set)
+    {
+        if (buffer_is_on_device(operand->buffer))
             continue;
         bool fetched = false;
-        NEED_EACH_CHUNK (chunk, need) {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             fetched |= chunk->place == ON_HOST;
             if (chunk->place != ON_DEVICE)
                 residency_bring(chunk);
         }
         if (fetched) {
-            shim.ledger->demand_fetches++;
-            shim.ledger->last_demand_step = shim.ledger->steps - 1;
+            shim.stats->demand_fetches++;
+            shim.stats->last_demand_step = shim.stats->steps - 1;
         }
     }
 }
 
-static void wait_until_mapped(const struct need *need)
+static void wait_until_mapped(const struct operand *operand)
 {
-    NEED_EACH_CHUNK (chunk, need) {
+    OPERAND_EACH_CHUNK(chunk, operand)
+    {
         while (chunk->jobs_done != chunk->jobs_issued && shim_wait("a buffer to reach the device"))
             continue;
     }
 }
 
 /* Another thread is about to use a borrowed chunk in earnest. */
-static void end_loan(const struct need *need)
+static void end_loan(const struct operand *operand)
 {
-    NEED_EACH_CHUNK (chunk, need) {
+    OPERAND_EACH_CHUNK(chunk, operand)
+    {
         chunk->borrowed = false;
     }
 }
 
-CUresult pager_acquire(const struct needs *needs, const char *step)
+CUresult pager_acquire(const struct working_set *working_set, const char *step)
 {
-    if (!needs->count)
+    if (!working_set->count)
         return shim.error;
-    CUresult result = claim_with_room(needs, step, NULL);
+    CUresult result = pin_with_room(working_set, step, NULL);
     if (result != CUDA_SUCCESS)
         return result;
-    bring_missing(needs);
+    bring_missing(working_set);
     if (residency.held <= residency.budget)
-        quota_repay();
+        budget_repay();
 
-    NEEDS_EACH (need, needs) {
-        struct allocation *allocation = need->allocation;
+    WORKING_SET_EACH(operand, working_set)
+    {
+        struct paged_buffer *buffer = operand->buffer;
         if (pager.loans)
-            end_loan(need);
-        if (allocation->jobs)
-            wait_until_mapped(need);
-        if (!allocation->copies || !(need->writes || allocation->live.written))
+            end_loan(operand);
+        if (buffer->jobs)
+            wait_until_mapped(operand);
+        if (!buffer->copies || !(operand->writes || buffer->live.written))
             continue;
-        NEED_EACH_CHUNK (chunk, need) {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             mover_forget_copy(chunk);
         }
     }
     if ((result = shim.error))
-        unclaim(needs);
+        unpin(working_set);
     return result;
 }
 
-void pager_release(const struct needs *needs, struct mark used)
+void pager_release(const struct working_set *working_set, struct fence used)
 {
-    if (!needs->count)
+    if (!working_set->count)
         return;
-    NEEDS_EACH (need, needs) {
-        marks_add(&need->allocation->users, used);
-        residency_touch(need->allocation);
+    WORKING_SET_EACH(operand, working_set)
+    {
+        fences_add(&operand->buffer->users, used);
+        residency_touch(operand->buffer);
     }
-    unclaim(needs);
+    unpin(working_set);
 }
 
-CUresult pager_borrow(const struct needs *needs, struct needs *displaced)
+CUresult pager_borrow(const struct working_set *working_set, struct working_set *displaced)
 {
     /* Work under way must not find a blank chunk mapped: what it wrote there would be dropped. */
-    if (!needs->count || (missing_bytes(needs) && !streams_wait()))
+    if (!working_set->count || (missing_bytes(working_set) && !streams_wait()))
         return shim.error;
-    CUresult result = claim_with_room(needs, "a graph's copy or memset", displaced);
+    CUresult result = pin_with_room(working_set, "a graph's copy or memset", displaced);
     if (result != CUDA_SUCCESS)
         return result;
     pager.loans++;
-    NEEDS_EACH (need, needs) {
-        NEED_EACH_CHUNK (chunk, need) {
+    WORKING_SET_EACH(operand, working_set)
+    {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             if (chunk->place == ON_DEVICE)
                 continue;
             chunk->borrowed = true;
@@ -195,90 +208,97 @@ CUresult pager_borrow(const struct needs *needs, struct needs *displaced)
             residency_bring(chunk);
         }
     }
-    NEEDS_EACH (need, needs) {
-        wait_until_mapped(need);
+    WORKING_SET_EACH(operand, working_set)
+    {
+        wait_until_mapped(operand);
     }
     if ((result = shim.error))
-        unclaim(needs);
+        unpin(working_set);
     return result;
 }
 
-void pager_return(const struct needs *needs, const struct needs *displaced)
+void pager_return(const struct working_set *working_set, const struct working_set *displaced)
 {
-    if (!needs->count)
+    if (!working_set->count)
         return;
     pager.loans--;
-    unclaim(needs);
-    NEEDS_EACH (need, needs) {
-        NEED_EACH_CHUNK (chunk, need) {
+    unpin(working_set);
+    WORKING_SET_EACH(operand, working_set)
+    {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             if (chunk->borrowed)
                 residency_send(chunk, chunk->borrowed_from);
             chunk->borrowed = false;
         }
     }
-    NEEDS_EACH (need, displaced) {
-        NEED_EACH_CHUNK (chunk, need) {
+    WORKING_SET_EACH(operand, displaced)
+    {
+        OPERAND_EACH_CHUNK(chunk, operand)
+        {
             if (chunk->place == ON_HOST && residency_reclaim(chunk_size(chunk)))
                 residency_bring(chunk);
         }
     }
 }
 
-static void keep(struct allocation *allocation, const char *reason)
+static void keep(struct paged_buffer *buffer, const char *reason)
 {
     static const char *last_site, *last_reason;
-    allocation->kept = true;
-    quota_count_kept((int64_t)allocation->size);
-    residency_touch(allocation);
-    recorder_keep(allocation);
-    for (uint32_t i = 0; i < allocation->chunk_count; i++)
-        mover_forget_copy(&allocation->chunks[i]);
+    buffer->kept = true;
+    budget_count_kept((int64_t)buffer->size);
+    residency_touch(buffer);
+    recorder_keep(buffer);
+    for (uint32_t i = 0; i < buffer->chunk_count; i++)
+        mover_forget_copy(&buffer->chunks[i]);
 
-    if (allocation->live.site != last_site || reason != last_reason)
-        message("keeping buffers from %s resident: %s", allocation->live.site, reason);
-    last_site = allocation->live.site;
+    if (buffer->live.site != last_site || reason != last_reason)
+        message("keeping buffers from %s resident: %s", buffer->live.site, reason);
+    last_site = buffer->live.site;
     last_reason = reason;
 }
 
-CUresult pager_keep(const struct needs *targets, const char *reason)
+CUresult pager_keep(const struct working_set *targets, const char *reason)
 {
-    struct needs whole;
-    needs_init(&whole);
-    NEEDS_EACH (need, targets) {
-        if (!need->allocation->kept)
-            needs_add_whole(&whole, need->allocation);
+    struct working_set whole;
+    working_set_init(&whole);
+    WORKING_SET_EACH(operand, targets)
+    {
+        if (!operand->buffer->kept)
+            working_set_add_whole(&whole, operand->buffer);
     }
     CUresult result = pager_acquire(&whole, "keeping buffers resident");
     if (result == CUDA_SUCCESS && whole.count) {
-        NEEDS_EACH (need, &whole) {
-            if (!need->allocation->kept)
-                keep(need->allocation, reason);
+        WORKING_SET_EACH(operand, &whole)
+        {
+            if (!operand->buffer->kept)
+                keep(operand->buffer, reason);
         }
-        unclaim(&whole);
+        unpin(&whole);
     }
-    needs_clear(&whole);
+    working_set_clear(&whole);
     return result;
 }
 
 CUresult pager_keep_address(CUdeviceptr address, const char *reason)
 {
-    struct needs target;
-    needs_init(&target);
-    struct allocation *allocation = arena_near(address);
-    if (allocation)
-        needs_add_whole(&target, allocation);
-    CUresult result = allocation ? pager_keep(&target, reason) : CUDA_SUCCESS;
-    needs_clear(&target);
+    struct working_set target;
+    working_set_init(&target);
+    struct paged_buffer *buffer = arena_near(address);
+    if (buffer)
+        working_set_add_whole(&target, buffer);
+    CUresult result = buffer ? pager_keep(&target, reason) : CUDA_SUCCESS;
+    working_set_clear(&target);
     return result;
 }
 
-void pager_forget(struct allocation *allocation)
+void pager_forget(struct paged_buffer *buffer)
 {
-    if (allocation->kept) {
+    if (buffer->kept) {
         /* Any of the work so far may be using it. */
-        streams_add_latest(&allocation->users);
-        quota_count_kept(-(int64_t)allocation->size);
-        allocation->kept = false;
+        streams_add_latest(&buffer->users);
+        budget_count_kept(-(int64_t)buffer->size);
+        buffer->kept = false;
     }
-    residency_shelve(allocation);
+    residency_cache(buffer);
 }

@@ -9,9 +9,9 @@ static struct sharer {
 } * sharers;
 static size_t sharer_count, sharer_capacity;
 
-void foreign_note(void)
+void peer_note(void)
 {
-    shim.ledger->other_contexts = true;
+    shim.stats->other_contexts = true;
     SAY_ONCE("memory on other devices and in other contexts is outside the limit");
 }
 
@@ -30,28 +30,29 @@ static const struct sharer *sharer_of(CUcontext context)
     return &sharers[sharer_count++];
 }
 
-CUresult foreign_share(const struct needs *needs, CUcontext context)
+CUresult peer_share(const struct working_set *working_set, CUcontext context)
 {
-    CUresult result = pager_keep(needs, "a peer or another context uses them");
-    if (result != CUDA_SUCCESS || !needs->count)
+    CUresult result = pager_keep(working_set, "a peer or another context uses them");
+    if (result != CUDA_SUCCESS || !working_set->count)
         return result;
 
     const struct sharer *sharer = sharer_of(context);
     if (!sharer)
         return shim.error;
     uint64_t bit = (uint64_t)1 << (unsigned)sharer->device % 64;
-    NEEDS_EACH (need, needs) {
-        struct allocation *allocation = need->allocation;
+    WORKING_SET_EACH(operand, working_set)
+    {
+        struct paged_buffer *buffer = operand->buffer;
         /* Devices that are no peers refuse. A copy is then staged, and a kernel would have faulted
          * without the shim too. */
-        if (!(allocation->shared & bit) && sharer->device != shim.device)
-            handles_grant(allocation->address, allocation->size, sharer->device);
-        allocation->shared |= bit;
+        if (!(buffer->shared & bit) && sharer->device != shim.device)
+            handles_grant(buffer->address, buffer->size, sharer->device);
+        buffer->shared |= bit;
     }
     return CUDA_SUCCESS;
 }
 
-void foreign_wait(void)
+void peer_wait(void)
 {
     for (size_t i = 0; i < sharer_count; i++) {
         CUcontext context = sharers[i].context;
@@ -64,7 +65,7 @@ void foreign_wait(void)
     }
 }
 
-void foreign_forget(CUcontext context, CUdevice device)
+void peer_forget(CUcontext context, CUdevice device)
 {
     size_t kept = 0;
     for (size_t i = 0; i < sharer_count; i++)

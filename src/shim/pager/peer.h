@@ -5,15 +5,15 @@
 #include "shim/memory/working_set.h"
 
 /* Says once that such work is outside the limit. */
-void foreign_note(void);
+void peer_note(void);
 
-/* Keeps NEEDS resident, and lets CONTEXT's device reach them. Waits. */
-CUresult foreign_share(const struct needs *needs, CUcontext context);
+/* Keeps WORKING_SET resident, and lets CONTEXT's device reach them. Waits. */
+CUresult peer_share(const struct working_set *working_set, CUcontext context);
 
 /* Waits for the contexts that anything was shared with. */
-void foreign_wait(void);
+void peer_wait(void);
 
 /* CONTEXT has gone, or if that is NULL the primary context of DEVICE. */
-void foreign_forget(CUcontext context, CUdevice device);
+void peer_forget(CUcontext context, CUdevice device);
 
 #endif

@@ -10,8 +10,8 @@ extern struct residency {
     uint64_t budget; /* the limit, less what never moves */
     uint64_t held;   /* of chunks placed on the device */
     /* If set: in how many steps a buffer is needed. Otherwise the least recently used leaves. */
-    uint64_t (*next_use)(const struct allocation *allocation);
-    struct needs *displaced; /* if set, it is told of each chunk that is sent to the host */
+    uint64_t (*next_use)(const struct paged_buffer *buffer);
+    struct working_set *displaced; /* if set, it is told of each chunk that is sent to the host */
 } residency;
 
 void residency_stop(void);
@@ -19,26 +19,26 @@ void residency_stop(void);
 /* Places CHUNK on the device, whether or not there is room. */
 void residency_bring(struct chunk *chunk);
 
-/* Sends CHUNK to PLACE, the host or nowhere, if it is on the device and nobody has claimed it. */
+/* Sends CHUNK to PLACE, the host or nowhere, if it is on the device and nobody has pinned it. */
 void residency_send(struct chunk *chunk, enum place place);
 
 /* Notes a use, for the choice of victims. */
-void residency_touch(struct allocation *allocation);
+void residency_touch(struct paged_buffer *buffer);
 
 /* Each tries to bring `held` and BYTES within the budget, and says whether they are. The first
  * takes memory only from freed buffers. */
 bool residency_reclaim(uint64_t bytes);
 bool residency_make_room(uint64_t bytes);
 
-/* Unmaps all that nobody has claimed. */
+/* Unmaps all that nobody has pinned. */
 void residency_evict_all(void);
 
 /* Takes a freed buffer, and drops its data. Its range stays mapped for the next allocation of its
  * size until the memory is wanted. */
-void residency_shelve(struct allocation *allocation);
+void residency_cache(struct paged_buffer *buffer);
 
-/* Such a buffer of SIZE, or NULL. One freed in stream order serves only LANE (which may be NULL)
+/* Such a buffer of SIZE, or NULL. One freed in stream order serves only TRACKED (which may be NULL)
  * until the stream has passed the free. */
-struct allocation *residency_unshelve(uint64_t size, const struct lane *lane);
+struct paged_buffer *residency_take_cached(uint64_t size, const struct tracked_stream *tracked);
 
 #endif

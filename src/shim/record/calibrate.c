@@ -55,7 +55,7 @@ static bool measure_link(const struct rig *rig)
         return false;
     for (int direction = 0; direction < 2; direction++) {
         double latency = fmin(tiny[direction], large[direction] / 2);
-        shim.ledger->link[direction] = (struct link){
+        shim.stats->link[direction] = (struct link){
             round((double)(bytes - TINY_BYTES) * 1e9 / fmax(large[direction] - latency, 1)),
             round(latency)};
     }
@@ -69,17 +69,17 @@ static bool measure_mapping(struct handle *handle)
     if (!MUST(cuMemAddressReserve, &address, handle->size, shim.granularity, 0, 0))
         return false;
     for (int i = 0; i < REPEATS; i++) {
-        uint64_t start = activity_clock();
+        uint64_t start = cupti_clock();
         if (!handle_map(handle, address))
             return false;
-        uint64_t mapped = activity_clock();
+        uint64_t mapped = cupti_clock();
         if (!handle_unmap(handle))
             return false;
         mapping += mapped - start;
-        unmapping += activity_clock() - mapped;
+        unmapping += cupti_clock() - mapped;
     }
-    shim.ledger->map_ns = round((double)mapping / REPEATS);
-    shim.ledger->unmap_ns = round((double)unmapping / REPEATS);
+    shim.stats->map_ns = round((double)mapping / REPEATS);
+    shim.stats->unmap_ns = round((double)unmapping / REPEATS);
     return MUST(cuMemAddressFree, address, handle->size);
 }
 
@@ -90,7 +90,7 @@ bool calibrate(void)
     struct rig rig;
     bool ready = shim_check(handle_create(size, &rig.handle), "cuMemCreate") &&
                  handle_give_alias(rig.handle) && MUST(cuMemHostAlloc, (void **)&rig.host, size, 0);
-    census_note_peak();
+    usage_note_peak();
     for (int direction = 0; ready && direction < 2; direction++)
         ready =
             MUST(cuStreamCreateWithPriority, &rig.streams[direction], CU_STREAM_NON_BLOCKING, 0) &&

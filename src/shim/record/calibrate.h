@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Sets the ledger's figures. Call it while the device is idle and the mover holds nothing. Fails
- * the shim and returns false if it cannot. */
+/* Sets the shared statistics's figures. Call it while the device is idle and the mover holds
+ * nothing. Fails the shim and returns false if it cannot. */
 bool calibrate(void);
 
 #endif

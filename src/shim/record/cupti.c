@@ -50,15 +50,15 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
     *most_records = 0;
 }
 
-static void write_activity(struct journal_activity activity)
+static void write_activity(struct trace_activity activity)
 {
     if (activity.end)
-        journal_write(JOURNAL_ACTIVITY, &(union journal_record){.activity = activity});
+        trace_write(TRACE_ACTIVITY, &(union trace_record){.activity = activity});
 }
 
 static void write_correlation(uint32_t call, uint64_t step)
 {
-    journal_write(JOURNAL_CORRELATION, &(union journal_record){.pair = {call, (uint32_t)step}});
+    trace_write(TRACE_CORRELATION, &(union trace_record){.pair = {call, (uint32_t)step}});
 }
 
 /* Of the shim's own kernels, only the end of a digest matters. */
@@ -66,7 +66,7 @@ static void take_kernel(const CUpti_ActivityKernel10 *kernel)
 {
     const char *name = kernel->name ? kernel->name : "";
     if (strcmp(name, DIGEST_SUM_KERNEL) != 0 && strcmp(name, DIGEST_PEEK_KERNEL) != 0)
-        write_activity((struct journal_activity){
+        write_activity((struct trace_activity){
             kernel->start, kernel->end, kernel->correlationId,
             strcmp(name, DIGEST_PUBLISH_KERNEL) == 0 ? WORK_OF_SHIM : WORK_KERNEL});
 }
@@ -82,11 +82,11 @@ static void take_record(const void *record)
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         write_activity(
-            (struct journal_activity){copy->start, copy->end, copy->correlationId, WORK_TRANSFER});
+            (struct trace_activity){copy->start, copy->end, copy->correlationId, WORK_TRANSFER});
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         write_activity(
-            (struct journal_activity){set->start, set->end, set->correlationId, WORK_TRANSFER});
+            (struct trace_activity){set->start, set->end, set->correlationId, WORK_TRANSFER});
         break;
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
         if (link->externalKind == STEP_IDS)
@@ -151,7 +151,7 @@ static bool load(void)
     return false;
 }
 
-bool activity_start(void)
+bool cupti_start(void)
 {
     /* Correlations are made only for the calls that are themselves recorded. */
     static const CUpti_ActivityKind kinds[] = {
@@ -168,27 +168,27 @@ bool activity_start(void)
     return started;
 }
 
-uint64_t activity_clock(void)
+uint64_t cupti_clock(void)
 {
     uint64_t now = 0;
     cupti.cuptiGetTimestamp(&now);
     return now;
 }
 
-void activity_enter(uint32_t step)
+void cupti_enter(uint32_t step)
 {
     current_step = step;
     cupti.cuptiActivityPushExternalCorrelationId(STEP_IDS, step);
 }
 
-void activity_leave(void)
+void cupti_leave(void)
 {
     uint64_t step;
     current_step = NO_STEP;
     cupti.cuptiActivityPopExternalCorrelationId(STEP_IDS, &step);
 }
 
-void activity_flush(bool forced)
+void cupti_flush(bool forced)
 {
     cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }

@@ -21,10 +21,10 @@ static pthread_cond_t flusher_stopped = PTHREAD_COND_INITIALIZER;
 
 static void flush(bool forced)
 {
-    changes_collect();
+    write_detect_collect();
     shim_unlock();
-    activity_flush(forced);
-    journal_flush();
+    cupti_flush(forced);
+    trace_flush();
     shim_lock();
 }
 
@@ -38,16 +38,16 @@ static void flush_regularly(void *unused)
     }
 }
 
-bool recorder_start(const char *journal)
+bool recorder_start(const char *trace)
 {
     if (!started) {
         started = true;
-        recording = journal_open(journal) && activity_start() && calibrate();
+        recording = trace_open(trace) && cupti_start() && calibrate();
         if (!recording) {
-            shim.ledger->journal_lost = true;
+            shim.stats->trace_lost = true;
             return false;
         }
-        shim.ledger->start_ns = resumed = activity_clock();
+        shim.stats->start_ns = resumed = cupti_clock();
     }
     return !recording || (flusher_runs = shim_spawn(flush_regularly, NULL, &flusher));
 }
@@ -57,7 +57,7 @@ void recorder_settle(void)
     if (!recording || !shim.running)
         return;
     streams_wait();
-    shim.ledger->end_ns = activity_clock();
+    shim.stats->end_ns = cupti_clock();
     flush(true);
 }
 
@@ -68,7 +68,7 @@ void recorder_pause(void)
         pthread_cond_signal(&flusher_stopped);
         shim_join(flusher);
     }
-    changes_stop();
+    write_detect_stop();
 }
 
 void recorder_complete(void)
@@ -77,8 +77,8 @@ void recorder_complete(void)
         return;
     recorder_settle();
     recorder_pause();
-    journal_flush();
-    shim.ledger->ended = !shim.error;
+    trace_flush();
+    shim.stats->ended = !shim.error;
 }
 
 void recorder_stop_if_due(void)
@@ -88,11 +88,11 @@ void recorder_stop_if_due(void)
         return;
     shim_lock();
     bool due =
-        recording && !shim.ledger->stopped &&
-        (settings->stop_steps ? shim.ledger->steps >= settings->stop_steps
-                              : (double)(resumed - shim.ledger->start_ns) >= settings->stop_ns);
+        recording && !shim.stats->stopped &&
+        (settings->stop_steps ? shim.stats->steps >= settings->stop_steps
+                              : (double)(resumed - shim.stats->start_ns) >= settings->stop_ns);
     if (due) {
-        shim.ledger->stopped = true;
+        shim.stats->stopped = true;
         recorder_complete();
         recording = false;
     }
@@ -103,40 +103,40 @@ void recorder_stop_if_due(void)
 
 uint64_t recorder_clock(void)
 {
-    return recording ? activity_clock() : 0;
+    return recording ? cupti_clock() : 0;
 }
 
 static uint32_t number_of(struct name *name)
 {
     static uint32_t count;
-    if (!name->journaled) {
-        journal_write_name(name->text);
-        name->journaled = ++count;
+    if (!name->trace_number) {
+        trace_write_name(name->text);
+        name->trace_number = ++count;
     }
-    return name->journaled - 1;
+    return name->trace_number - 1;
 }
 
-static void write_number(enum journal_tag tag, uint32_t number)
+static void write_number(enum trace_tag tag, uint32_t number)
 {
     if (recording)
-        journal_write(tag, &(union journal_record){.number = number});
+        trace_write(tag, &(union trace_record){.number = number});
 }
 
-void recorder_allocate(const struct allocation *allocation, struct name *site)
+void recorder_allocate(const struct paged_buffer *buffer, struct name *site)
 {
     if (recording)
-        journal_write(JOURNAL_BUFFER,
-                      &(union journal_record){.buffer = {allocation->live.bytes, number_of(site)}});
+        trace_write(TRACE_BUFFER,
+                    &(union trace_record){.buffer = {buffer->live.bytes, number_of(site)}});
 }
 
-void recorder_free(const struct allocation *allocation)
+void recorder_free(const struct paged_buffer *buffer)
 {
-    write_number(JOURNAL_FREE, allocation->id);
+    write_number(TRACE_FREE, buffer->id);
 }
 
-void recorder_keep(const struct allocation *allocation)
+void recorder_keep(const struct paged_buffer *buffer)
 {
-    write_number(JOURNAL_KEPT, allocation->id);
+    write_number(TRACE_KEPT, buffer->id);
 }
 
 void recorder_step(struct call *call)
@@ -144,20 +144,21 @@ void recorder_step(struct call *call)
     call->recorded = recording;
     if (!recording)
         return;
-    journal_write(JOURNAL_STEP, &(union journal_record){.step = {.signature = call->signature,
-                                                                 .bytes = call->bytes,
-                                                                 .resumed = resumed,
-                                                                 .entered = call->entered,
-                                                                 .name = number_of(call->name),
-                                                                 .kind = call->kind,
-                                                                 .stream = call->lane->number,
-                                                                 .nodes = call->nodes,
-                                                                 .node = call->node}});
-    NEEDS_EACH (need, &call->needs) {
-        write_number(JOURNAL_USE, need->allocation->id);
+    trace_write(TRACE_STEP, &(union trace_record){.step = {.signature = call->signature,
+                                                           .bytes = call->bytes,
+                                                           .resumed = resumed,
+                                                           .entered = call->entered,
+                                                           .name = number_of(call->name),
+                                                           .kind = call->kind,
+                                                           .stream = call->tracked->number,
+                                                           .nodes = call->nodes,
+                                                           .node = call->node}});
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        write_number(TRACE_USE, operand->buffer->id);
     }
     for (size_t i = 0; i < call->after_count; i++)
-        write_number(JOURNAL_AFTER, call->after[i]);
+        write_number(TRACE_AFTER, call->after[i]);
 }
 
 static bool is_timed(const struct call *call)
@@ -169,20 +170,19 @@ void recorder_before(const struct call *call)
 {
     if (!is_timed(call))
         return;
-    changes_before(call);
+    write_detect_before(call);
     if (!call->offset)
-        journal_write(JOURNAL_CALLED,
-                      &(union journal_record){.called = {activity_clock(), call->number}});
-    activity_enter(call->number);
+        trace_write(TRACE_CALLED, &(union trace_record){.called = {cupti_clock(), call->number}});
+    cupti_enter(call->number);
 }
 
 void recorder_after(const struct call *call)
 {
     if (!is_timed(call))
         return;
-    activity_leave();
+    cupti_leave();
     if (!shim.error)
-        changes_after(call);
+        write_detect_after(call);
 }
 
 void recorder_resume(void)

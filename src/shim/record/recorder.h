@@ -1,4 +1,4 @@
-/* Writes buffers and steps to the journal. Unless it is recording, each function does nothing. */
+/* Writes buffers and steps to the trace. Unless it is recording, each function does nothing. */
 #ifndef FRUGAL_SHIM_RECORD_RECORDER_H
 #define FRUGAL_SHIM_RECORD_RECORDER_H
 
@@ -6,15 +6,15 @@
 
 /* Starts, or goes on in a new context. JOURNAL is the file's path. Reports and returns false on
  * failure. */
-bool recorder_start(const char *journal);
+bool recorder_start(const char *trace);
 
-/* Waits for the program's work, and puts all that is known of it in the journal. */
+/* Waits for the program's work, and puts all that is known of it in the trace. */
 void recorder_settle(void);
 
 /* The context is going. */
 void recorder_pause(void);
 
-/* Settles, and marks the journal as one that may end here. */
+/* Settles, and marks the trace as one that may end here. */
 void recorder_complete(void);
 
 /* Ends the recording and the program if --stop-after says so. Takes the lock. */
@@ -22,14 +22,14 @@ void recorder_stop_if_due(void);
 
 uint64_t recorder_clock(void);
 
-void recorder_allocate(const struct allocation *allocation, struct name *site);
-void recorder_free(const struct allocation *allocation);
-void recorder_keep(const struct allocation *allocation);
+void recorder_allocate(const struct paged_buffer *buffer, struct name *site);
+void recorder_free(const struct paged_buffer *buffer);
+void recorder_keep(const struct paged_buffer *buffer);
 
 /* CALL has its number. */
 void recorder_step(struct call *call);
 
-/* Around the driver's call, in the same thread, with CALL's needs claimed. Both may wait. */
+/* Around the driver's call, in the same thread, with STEP's working set pinned. Both may wait. */
 void recorder_before(const struct call *call);
 void recorder_after(const struct call *call);
 

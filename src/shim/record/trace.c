@@ -16,10 +16,10 @@ static size_t pending_size;
 static void lose(void)
 {
     message("cannot write the recording in the temporary folder: %s; set TMPDIR", strerror(errno));
-    shim.ledger->journal_lost = true;
+    shim.stats->trace_lost = true;
 }
 
-bool journal_open(const char *path)
+bool trace_open(const char *path)
 {
     descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0)
@@ -53,28 +53,28 @@ static void append(const void *bytes, size_t size)
     }
 }
 
-static void write_with_text(enum journal_tag tag, const union journal_record *record,
-                            const char *text, size_t length)
+static void write_with_text(enum trace_tag tag, const union trace_record *record, const char *text,
+                            size_t length)
 {
     pthread_mutex_lock(&lock);
     append(&(char){(char)tag}, 1);
-    append(record, journal_record_size(tag));
+    append(record, trace_record_size(tag));
     append(text, length);
     pthread_mutex_unlock(&lock);
 }
 
-void journal_write(enum journal_tag tag, const union journal_record *record)
+void trace_write(enum trace_tag tag, const union trace_record *record)
 {
     write_with_text(tag, record, "", 0);
 }
 
-void journal_write_name(const char *text)
+void trace_write_name(const char *text)
 {
     uint32_t length = (uint32_t)strlen(text);
-    write_with_text(JOURNAL_NAME, &(union journal_record){.number = length}, text, length);
+    write_with_text(TRACE_NAME, &(union trace_record){.number = length}, text, length);
 }
 
-void journal_flush(void)
+void trace_flush(void)
 {
     pthread_mutex_lock(&lock);
     flush();

@@ -8,29 +8,29 @@
 static struct question {
     uint32_t step; /* NO_STEP if it only sets what the buffer held before */
     uint32_t buffer;
-    struct mark answered;
+    struct fence answered;
 } questions[DIGEST_RECORDER_SLOTS];
 static uint64_t asked, collected;
 
 static struct digest *latest; /* by buffer */
 static size_t latest_capacity;
 
-void changes_collect(void)
+void write_detect_collect(void)
 {
     for (; collected < asked; collected++) {
         uint32_t slot = collected % DIGEST_RECORDER_SLOTS;
         const struct question *question = &questions[slot];
-        if (!mark_poll(question->answered))
+        if (!fence_poll(question->answered))
             return;
         struct digest answer = digest_answer(slot);
         if (question->step != NO_STEP && digest_equal(answer, latest[question->buffer]))
-            journal_write(JOURNAL_UNCHANGED,
-                          &(union journal_record){.pair = {question->step, question->buffer}});
+            trace_write(TRACE_UNCHANGED,
+                        &(union trace_record){.pair = {question->step, question->buffer}});
         latest[question->buffer] = answer;
     }
 }
 
-void changes_stop(void)
+void write_detect_stop(void)
 {
     collected = asked;
 }
@@ -38,56 +38,58 @@ void changes_stop(void)
 static bool make_room(void)
 {
     while (asked - collected == DIGEST_RECORDER_SLOTS) {
-        if (!mark_wait(questions[collected % DIGEST_RECORDER_SLOTS].answered, "a digest"))
+        if (!fence_wait(questions[collected % DIGEST_RECORDER_SLOTS].answered, "a digest"))
             return false;
-        changes_collect();
+        write_detect_collect();
     }
     return true;
 }
 
-static void ask(const struct call *call, struct allocation *allocation, uint32_t step)
+static void ask(const struct call *call, struct paged_buffer *buffer, uint32_t step)
 {
     if (!make_room() ||
-        !shim_have_memory(ARRAY_RESERVE(latest, latest_capacity, (size_t)allocation->id + 1)))
+        !shim_have_memory(ARRAY_RESERVE(latest, latest_capacity, (size_t)buffer->id + 1)))
         return;
     uint32_t slot = asked % DIGEST_RECORDER_SLOTS;
-    CUstream stream = call->lane->stream;
-    if (!digest_sum(stream, allocation->address, allocation->size, slot))
+    CUstream stream = call->tracked->stream;
+    if (!digest_sum(stream, buffer->address, buffer->size, slot))
         return;
     if (step != NO_STEP)
-        activity_enter(step);
+        cupti_enter(step);
     digest_publish(stream, slot);
     if (step != NO_STEP)
-        activity_leave();
-    questions[slot] = (struct question){step, allocation->id, lane_mark(call->lane)};
+        cupti_leave();
+    questions[slot] = (struct question){step, buffer->id, fence_record(call->tracked)};
     asked++;
-    allocation->digested = true;
+    buffer->digested = true;
 }
 
 /* A copy or memset says what it writes. */
-static bool is_in_doubt(const struct call *call, const struct need *need)
+static bool is_in_doubt(const struct call *call, const struct operand *operand)
 {
-    return (call->kind == STEP_KERNEL || call->kind == STEP_GRAPH) && !need->writes &&
-           need_is_whole(need) && !need->allocation->kept;
+    return (call->kind == STEP_KERNEL || call->kind == STEP_GRAPH) && !operand->writes &&
+           operand_is_whole(operand) && !operand->buffer->kept;
 }
 
-void changes_before(const struct call *call)
+void write_detect_before(const struct call *call)
 {
-    NEEDS_EACH (need, &call->needs) {
-        if (is_in_doubt(call, need) && !need->allocation->digested)
-            ask(call, need->allocation, NO_STEP);
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        if (is_in_doubt(call, operand) && !operand->buffer->digested)
+            ask(call, operand->buffer, NO_STEP);
     }
 }
 
-void changes_after(const struct call *call)
+void write_detect_after(const struct call *call)
 {
-    NEEDS_EACH (need, &call->needs) {
-        if (is_in_doubt(call, need))
-            ask(call, need->allocation, call->number);
-        else if (need->writes)
-            need->allocation->digested = false;
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        if (is_in_doubt(call, operand))
+            ask(call, operand->buffer, call->number);
+        else if (operand->writes)
+            operand->buffer->digested = false;
         else if (!call->offset)
-            journal_write(JOURNAL_UNCHANGED,
-                          &(union journal_record){.pair = {call->number, need->allocation->id}});
+            trace_write(TRACE_UNCHANGED,
+                        &(union trace_record){.pair = {call->number, operand->buffer->id}});
     }
 }

@@ -5,14 +5,14 @@
 
 #include "shim/call/call.h"
 
-/* Around the driver's call, with CALL's needs claimed. Both may wait. */
-void changes_before(const struct call *call);
-void changes_after(const struct call *call);
+/* Around the driver's call, with STEP's working set pinned. Both may wait. */
+void write_detect_before(const struct call *call);
+void write_detect_after(const struct call *call);
 
-/* Writes the answers that have come to the journal. */
-void changes_collect(void);
+/* Writes the answers that have come to the trace. */
+void write_detect_collect(void);
 
 /* Drops those that have not. */
-void changes_stop(void);
+void write_detect_stop(void);
 
 #endif

@@ -12,7 +12,7 @@ static bool on_plan = true;
 bool player_load(void)
 {
     char name[PATH_MAX], path[2 * PATH_MAX];
-    if (!*shim.settings->plan || shim.ledger->planned)
+    if (!*shim.settings->plan || shim.stats->planned)
         return true;
     if (!session_expand(shim.settings->plan, name))
         return false;
@@ -21,7 +21,7 @@ bool player_load(void)
         !session_host_suffices(&plan, shim.settings->host_limit))
         return false;
     follower = follower_new(&plan);
-    shim.ledger->planned = follower;
+    shim.stats->planned = follower;
     return shim_have_memory(follower);
 }
 
@@ -30,17 +30,17 @@ const struct plan *player_plan(void)
     return &plan;
 }
 
-static uint64_t next_use(const struct allocation *allocation)
+static uint64_t next_use(const struct paged_buffer *buffer)
 {
-    return follower_next_use(follower, &allocation->live);
+    return follower_next_use(follower, &buffer->live);
 }
 
 static void diverge(const char *name, uint64_t step)
 {
-    struct ledger *ledger = shim.ledger;
-    if (!ledger->divergences++) {
-        ledger->first_divergence = step;
-        snprintf(ledger->first_divergence_name, sizeof ledger->first_divergence_name, "%s", name);
+    struct stats *stats = shim.stats;
+    if (!stats->divergences++) {
+        stats->first_divergence = step;
+        snprintf(stats->first_divergence_name, sizeof stats->first_divergence_name, "%s", name);
     }
 }
 
@@ -70,27 +70,27 @@ bool player_needs_soon(uint64_t bytes)
     return !coming;
 }
 
-void player_allocate(struct allocation *allocation)
+void player_allocate(struct paged_buffer *buffer)
 {
     if (follower)
-        follower_allocate(follower, &allocation->live);
+        follower_allocate(follower, &buffer->live);
 }
 
-void player_release(struct allocation *allocation)
+void player_release(struct paged_buffer *buffer)
 {
-    if (held_up.buffer == &allocation->live)
+    if (held_up.buffer == &buffer->live)
         held_up.buffer = NULL;
     if (follower)
-        follower_release(follower, &allocation->live);
+        follower_release(follower, &buffer->live);
 }
 
 /* False if a prefetch found no room; ADVICE is then what is left. */
 static bool carry_out(struct advice *advice, bool (*find_room)(uint64_t bytes))
 {
-    struct allocation *allocation = (struct allocation *)advice->buffer;
-    for (; advice->count && advice->first < allocation->chunk_count && !allocation->freed;
+    struct paged_buffer *buffer = (struct paged_buffer *)advice->buffer;
+    for (; advice->count && advice->first < buffer->chunk_count && !buffer->freed;
          advice->first++, advice->count--) {
-        struct chunk *chunk = &allocation->chunks[advice->first];
+        struct chunk *chunk = &buffer->chunks[advice->first];
         if (advice->direction == TO_HOST) {
             residency_send(chunk, ON_HOST);
         } else if (chunk->place == ON_HOST) {
@@ -119,16 +119,18 @@ void player_advance(void)
 
 static void insist(const struct call *call, bool only_for_now)
 {
-    /* Claimed, so that making room for advice cannot evict what the step is about to use. */
-    NEEDS_EACH (need, &call->needs) {
-        need->allocation->claims++;
+    /* Pinned, so that making room for advice cannot evict what the step is about to use. */
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        operand->buffer->pins++;
     }
     while (have_advice() && (held_up.now || !only_for_now)) {
         carry_out(&held_up, residency_make_room);
         held_up.buffer = NULL;
     }
-    NEEDS_EACH (need, &call->needs) {
-        need->allocation->claims--;
+    WORKING_SET_EACH(operand, &call->working_set)
+    {
+        operand->buffer->pins--;
     }
 }
 
@@ -136,15 +138,15 @@ void player_step(const struct call *call)
 {
     static struct live_buffer **named;
     static size_t capacity;
-    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, call->needs.count)))
+    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, call->working_set.count)))
         return;
     insist(call, false);
 
-    for (size_t i = 0; i < call->needs.count; i++)
-        named[i] = &call->needs.items[i].allocation->live;
+    for (size_t i = 0; i < call->working_set.count; i++)
+        named[i] = &call->working_set.items[i].buffer->live;
     bool matched =
-        follower_step(follower, call->signature, call->name->text, named, call->needs.count);
-    shim.ledger->matched += matched;
+        follower_step(follower, call->signature, call->name->text, named, call->working_set.count);
+    shim.stats->matched += matched;
     if (!matched && on_plan)
         diverge(call->name->text, call->number);
     on_plan = matched;
@@ -159,5 +161,5 @@ bool player_graph_order(uint32_t *nodes, size_t count)
 
 void player_note_end(void)
 {
-    shim.ledger->ended_early = follower && on_plan && !follower_may_end(follower);
+    shim.stats->ended_early = follower && on_plan && !follower_may_end(follower);
 }

@@ -17,8 +17,8 @@ uint64_t player_start(void);
 /* Whether a buffer of BYTES allocated now is for the coming step, or there is no telling. */
 bool player_needs_soon(uint64_t bytes);
 
-void player_allocate(struct allocation *allocation);
-void player_release(struct allocation *allocation);
+void player_allocate(struct paged_buffer *buffer);
+void player_release(struct paged_buffer *buffer);
 
 /* CALL is about to be issued: makes the moves that are due before it. */
 void player_step(const struct call *call);

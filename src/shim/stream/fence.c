@@ -2,7 +2,7 @@
 
 void (*lane_on_progress)(void);
 
-struct lane *lane_create(bool urgent)
+struct tracked_stream *tracked_stream_create(bool urgent)
 {
     int least, greatest;
     CUstream stream;
@@ -10,136 +10,138 @@ struct lane *lane_create(bool urgent)
         !MUST(cuStreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING,
               urgent ? greatest : least))
         return NULL;
-    struct lane *lane = calloc(1, sizeof *lane);
-    if (lane)
-        lane->stream = stream;
-    shim_have_memory(lane);
-    return lane;
+    struct tracked_stream *tracked = calloc(1, sizeof *tracked);
+    if (tracked)
+        tracked->stream = stream;
+    shim_have_memory(tracked);
+    return tracked;
 }
 
-void lane_free(struct lane *lane)
+void tracked_stream_free(struct tracked_stream *tracked)
 {
-    if (lane && lane->has_watcher) {
-        lane->stopping = true;
-        pthread_cond_signal(&lane->wanted);
-        shim_join(lane->watcher);
-        pthread_cond_destroy(&lane->wanted);
+    if (tracked && tracked->has_watcher) {
+        tracked->stopping = true;
+        pthread_cond_signal(&tracked->wanted);
+        shim_join(tracked->watcher);
+        pthread_cond_destroy(&tracked->wanted);
     }
-    free(lane);
+    free(tracked);
 }
 
-struct mark lane_mark(struct lane *lane)
+struct fence fence_record(struct tracked_stream *tracked)
 {
-    size_t slot = (lane->issued + 1) % LANE_EVENTS;
-    if (!lane->events[slot]) {
+    size_t slot = (tracked->issued + 1) % STREAM_EVENTS;
+    if (!tracked->events[slot]) {
         CUstreamCaptureMode mode = shim_enter_context();
-        MUST(cuEventCreate, &lane->events[slot], CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+        MUST(cuEventCreate, &tracked->events[slot],
+             CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
         shim_leave_context(mode);
     }
-    if (lane->events[slot] && MUST(cuEventRecord, lane->events[slot], lane->stream)) {
+    if (tracked->events[slot] && MUST(cuEventRecord, tracked->events[slot], tracked->stream)) {
         /* Whoever watched the mark that this one replaces gets the oldest that is left. */
-        lane->watched[(slot + 1) % LANE_EVENTS] |= lane->watched[slot];
-        lane->watched[slot] = false;
-        lane->issued++;
+        tracked->watched[(slot + 1) % STREAM_EVENTS] |= tracked->watched[slot];
+        tracked->watched[slot] = false;
+        tracked->issued++;
     }
-    return lane_latest(lane);
+    return fence_latest(tracked);
 }
 
 /* The earliest mark from SEQUENCE on that still has its event. */
-static uint64_t with_event(const struct lane *lane, uint64_t sequence)
+static uint64_t with_event(const struct tracked_stream *tracked, uint64_t sequence)
 {
-    return sequence + LANE_EVENTS > lane->issued ? sequence : lane->issued - LANE_EVENTS + 1;
+    return sequence + STREAM_EVENTS > tracked->issued ? sequence
+                                                      : tracked->issued - STREAM_EVENTS + 1;
 }
 
-static void note_passed(struct lane *lane, uint64_t sequence)
+static void note_passed(struct tracked_stream *tracked, uint64_t sequence)
 {
-    for (uint64_t at = with_event(lane, lane->finished + 1); at <= sequence; at++)
-        lane->watched[at % LANE_EVENTS] = false;
-    lane->finished = max_u64(lane->finished, sequence);
+    for (uint64_t at = with_event(tracked, tracked->finished + 1); at <= sequence; at++)
+        tracked->watched[at % STREAM_EVENTS] = false;
+    tracked->finished = max_u64(tracked->finished, sequence);
     if (lane_on_progress)
         lane_on_progress();
     shim_wake();
 }
 
-bool mark_poll(struct mark mark)
+bool fence_poll(struct fence fence)
 {
-    if (mark_passed(mark))
+    if (fence_passed(fence))
         return true;
-    uint64_t sequence = with_event(mark.lane, mark.sequence);
+    uint64_t sequence = with_event(fence.tracked, fence.sequence);
     CUstreamCaptureMode mode = driver_relax();
-    CUresult result = driver.cuEventQuery(mark.lane->events[sequence % LANE_EVENTS]);
+    CUresult result = driver.cuEventQuery(fence.tracked->events[sequence % STREAM_EVENTS]);
     driver_unrelax(mode);
     if (result == CUDA_ERROR_NOT_READY || !shim_check(result, "cuEventQuery"))
         return false;
-    note_passed(mark.lane, sequence);
+    note_passed(fence.tracked, sequence);
     return true;
 }
 
 static void watch(void *argument)
 {
-    struct lane *lane = argument;
-    while (!lane->stopping && !shim.error) {
-        if (lane->finished >= lane->watched_until) {
-            shim_sleep(&lane->wanted, 0);
+    struct tracked_stream *tracked = argument;
+    while (!tracked->stopping && !shim.error) {
+        if (tracked->finished >= tracked->watched_until) {
+            shim_sleep(&tracked->wanted, 0);
             continue;
         }
-        uint64_t sequence = with_event(lane, lane->finished + 1);
-        while (sequence < lane->watched_until && !lane->watched[sequence % LANE_EVENTS])
+        uint64_t sequence = with_event(tracked, tracked->finished + 1);
+        while (sequence < tracked->watched_until && !tracked->watched[sequence % STREAM_EVENTS])
             sequence++;
-        CUevent event = lane->events[sequence % LANE_EVENTS];
+        CUevent event = tracked->events[sequence % STREAM_EVENTS];
         shim_unlock();
         CUresult result = driver.cuEventSynchronize(event);
         shim_lock();
         if (shim_check(result, "cuEventSynchronize"))
-            note_passed(lane, sequence);
+            note_passed(tracked, sequence);
     }
 }
 
-void mark_watch(struct mark mark)
+void fence_watch(struct fence fence)
 {
-    if (mark_passed(mark))
+    if (fence_passed(fence))
         return;
-    struct lane *lane = mark.lane;
-    lane->watched[with_event(lane, mark.sequence) % LANE_EVENTS] = true;
-    lane->watched_until = max_u64(lane->watched_until, mark.sequence);
-    if (lane->has_watcher) {
-        pthread_cond_signal(&lane->wanted);
+    struct tracked_stream *tracked = fence.tracked;
+    tracked->watched[with_event(tracked, fence.sequence) % STREAM_EVENTS] = true;
+    tracked->watched_until = max_u64(tracked->watched_until, fence.sequence);
+    if (tracked->has_watcher) {
+        pthread_cond_signal(&tracked->wanted);
         return;
     }
-    pthread_cond_init(&lane->wanted, NULL);
-    lane->has_watcher = shim_spawn(watch, lane, &lane->watcher);
+    pthread_cond_init(&tracked->wanted, NULL);
+    tracked->has_watcher = shim_spawn(watch, tracked, &tracked->watcher);
 }
 
-bool mark_wait(struct mark mark, const char *what)
+bool fence_wait(struct fence fence, const char *what)
 {
-    mark_watch(mark);
-    while (!mark_passed(mark) && shim_wait(what))
+    fence_watch(fence);
+    while (!fence_passed(fence) && shim_wait(what))
         continue;
     return !shim.error;
 }
 
-void lane_follow(struct lane *lane, struct mark mark)
+void fence_order_before(struct tracked_stream *tracked, struct fence fence)
 {
-    if (mark.lane != lane && !mark_poll(mark))
-        MUST(cuStreamWaitEvent, lane->stream,
-             mark.lane->events[with_event(mark.lane, mark.sequence) % LANE_EVENTS], 0);
+    if (fence.tracked != tracked && !fence_poll(fence))
+        MUST(cuStreamWaitEvent, tracked->stream,
+             fence.tracked->events[with_event(fence.tracked, fence.sequence) % STREAM_EVENTS], 0);
 }
 
-void marks_add(struct marks *marks, struct mark mark)
+void fences_add(struct fences *fences, struct fence fence)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < marks->count; i++)
-        if (marks->items[i].lane != mark.lane && !mark_passed(marks->items[i]))
-            marks->items[kept++] = marks->items[i];
-    marks->count = kept;
-    if (shim_have_memory(ARRAY_RESERVE(marks->items, marks->capacity, kept + 1)))
-        marks->items[marks->count++] = mark;
+    for (size_t i = 0; i < fences->count; i++)
+        if (fences->items[i].tracked != fence.tracked && !fence_passed(fences->items[i]))
+            fences->items[kept++] = fences->items[i];
+    fences->count = kept;
+    if (shim_have_memory(ARRAY_RESERVE(fences->items, fences->capacity, kept + 1)))
+        fences->items[fences->count++] = fence;
 }
 
-bool marks_passed(const struct marks *marks)
+bool fences_passed(const struct fences *fences)
 {
-    for (size_t i = 0; i < marks->count; i++)
-        if (!mark_passed(marks->items[i]))
+    for (size_t i = 0; i < fences->count; i++)
+        if (!fence_passed(fences->items[i]))
             return false;
     return true;
 }

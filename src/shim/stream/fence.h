@@ -8,9 +8,9 @@
 #include "shim/core/table.h"
 
 /* About as many launches as the driver queues. An older mark stands for the oldest event left. */
-#define LANE_EVENTS 1024
+#define STREAM_EVENTS 1024
 
-struct lane {
+struct tracked_stream {
     struct entry entry;
     struct list_link link;
     CUstream stream;
@@ -21,8 +21,8 @@ struct lane {
     uint64_t barrier, epoch;   /* see streams_barrier */
     bool destroyed;
 
-    CUevent events[LANE_EVENTS];
-    bool watched[LANE_EVENTS];
+    CUevent events[STREAM_EVENTS];
+    bool watched[STREAM_EVENTS];
     uint64_t watched_until;
     bool has_watcher, stopping;
     pthread_t watcher;
@@ -30,54 +30,55 @@ struct lane {
 };
 
 /* All zeros is a mark that has been passed. */
-struct mark {
-    struct lane *lane;
+struct fence {
+    struct tracked_stream *tracked;
     uint64_t sequence;
 };
 
-/* The latest mark of each of several lanes. */
-struct marks {
-    struct mark *items;
+/* The latest mark of each of several tracked streams. */
+struct fences {
+    struct fence *items;
     size_t count, capacity;
 };
 
-/* Called, with the lock held, whenever a lane is found to have moved on. */
+/* Called, with the lock held, whenever a tracked stream is found to have moved on. */
 extern void (*lane_on_progress)(void);
 
-/* A lane on a new non-blocking stream of the shim's own. Fails the shim and gives NULL. */
-struct lane *lane_create(bool urgent);
+/* A tracked stream on a new non-blocking stream of the shim's own. Fails the shim and gives NULL.
+ */
+struct tracked_stream *tracked_stream_create(bool urgent);
 
 /* Waits for its watcher to end, and frees it. Its stream and events go with their context. */
-void lane_free(struct lane *lane);
+void tracked_stream_free(struct tracked_stream *tracked);
 
 /* Marks the end of what has been issued. On failure the shim has failed. */
-struct mark lane_mark(struct lane *lane);
+struct fence fence_record(struct tracked_stream *tracked);
 
-static inline struct mark lane_latest(struct lane *lane)
+static inline struct fence fence_latest(struct tracked_stream *tracked)
 {
-    return (struct mark){lane, lane->issued};
+    return (struct fence){tracked, tracked->issued};
 }
 
 /* As far as is known, without asking the driver. */
-static inline bool mark_passed(struct mark mark)
+static inline bool fence_passed(struct fence fence)
 {
-    return !mark.lane || mark.lane->finished >= mark.sequence;
+    return !fence.tracked || fence.tracked->finished >= fence.sequence;
 }
 
 /* Asks the driver. */
-bool mark_poll(struct mark mark);
+bool fence_poll(struct fence fence);
 
-/* Has a thread wait for MARK, so that mark_passed comes true. */
-void mark_watch(struct mark mark);
+/* Has a thread wait for FENCE, so that fence_passed comes true. */
+void fence_watch(struct fence fence);
 
 /* Waits. False if the shim has failed. */
-bool mark_wait(struct mark mark, const char *what);
+bool fence_wait(struct fence fence, const char *what);
 
-/* Makes what is issued to LANE from now on wait for MARK, on the device. */
-void lane_follow(struct lane *lane, struct mark mark);
+/* Makes what is issued to TRACKED from now on wait for FENCE, on the device. */
+void fence_order_before(struct tracked_stream *tracked, struct fence fence);
 
 /* Fails the shim if memory runs out. */
-void marks_add(struct marks *marks, struct mark mark);
-bool marks_passed(const struct marks *marks);
+void fences_add(struct fences *fences, struct fence fence);
+bool fences_passed(const struct fences *fences);
 
 #endif

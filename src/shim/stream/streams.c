@@ -1,34 +1,34 @@
 #include "shim/stream/streams.h"
 
 static struct entry *by_handle;
-/* The lanes of the managed context that have been used. A destroyed stream's is kept, since marks
- * refer to it, and serves a new stream once its work is done. */
+/* The tracked streams of the managed context that have been used. A destroyed stream's is kept,
+ * since marks refer to it, and serves a new stream once its work is done. */
 static struct list used;
 static uint32_t used_count;
 static uint64_t epoch;
-static bool incomplete; /* a stream may exist that has no lane */
+static bool incomplete; /* a stream may exist that has no tracked stream */
 
-static bool is_used(const struct lane *lane)
+static bool is_used(const struct tracked_stream *tracked)
 {
-    return lane->link.previous || used.first == &lane->link;
+    return tracked->link.previous || used.first == &tracked->link;
 }
 
-static void drop(struct lane *lane)
+static void drop(struct tracked_stream *tracked)
 {
-    table_remove(&by_handle, &lane->entry);
-    if (is_used(lane))
-        lane->destroyed = true;
+    table_remove(&by_handle, &tracked->entry);
+    if (is_used(tracked))
+        tracked->destroyed = true;
     else
-        lane_free(lane);
+        tracked_stream_free(tracked);
 }
 
 /* A thread's own stream ends with it. */
 static void end_thread(void *key)
 {
     shim_lock();
-    struct lane *lane = table_find(by_handle, (uintptr_t)key);
-    if (lane)
-        drop(lane);
+    struct tracked_stream *tracked = table_find(by_handle, (uintptr_t)key);
+    if (tracked)
+        drop(tracked);
     /* A later destructor may still use it. */
     *(bool *)key = false;
     shim_unlock();
@@ -48,50 +48,50 @@ static uint64_t key_of(CUstream stream)
     return (uintptr_t)&known;
 }
 
-static struct lane *add_lane(CUstream stream, CUcontext context)
+static struct tracked_stream *track(CUstream stream, CUcontext context)
 {
-    struct lane *lane = NULL;
-    LIST_EACH (old, used, lane, link) {
-        if (old->destroyed && old->context == context && mark_poll(lane_latest(old))) {
-            lane = old;
+    struct tracked_stream *tracked = NULL;
+    LIST_EACH (old, used, tracked_stream, link) {
+        if (old->destroyed && old->context == context && fence_poll(fence_latest(old))) {
+            tracked = old;
             break;
         }
     }
-    if (!lane)
-        lane = table_create(&by_handle, key_of(stream), sizeof *lane);
-    else if (!table_add(&by_handle, key_of(stream), &lane->entry))
+    if (!tracked)
+        tracked = table_create(&by_handle, key_of(stream), sizeof *tracked);
+    else if (!table_add(&by_handle, key_of(stream), &tracked->entry))
         return NULL;
-    if (lane) {
-        lane->stream = stream;
-        lane->context = context;
-        lane->destroyed = false;
-        lane->epoch = 0;
+    if (tracked) {
+        tracked->stream = stream;
+        tracked->context = context;
+        tracked->destroyed = false;
+        tracked->epoch = 0;
     }
-    return lane;
+    return tracked;
 }
 
-CUresult streams_find(CUstream stream, struct lane **found, CUcontext *context)
+CUresult streams_find(CUstream stream, struct tracked_stream **found, CUcontext *context)
 {
-    struct lane *lane = table_find(by_handle, key_of(stream));
+    struct tracked_stream *tracked = table_find(by_handle, key_of(stream));
     bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     CUresult result = CUDA_SUCCESS;
     if (is_default)
         result = driver.cuCtxGetCurrent(context);
-    else if (lane)
-        *context = lane->context;
+    else if (tracked)
+        *context = tracked->context;
     else
         result = driver.cuStreamGetCtx(stream, context);
 
     *found = NULL;
     if (result != CUDA_SUCCESS || *context != shim.context)
         return result;
-    if (!lane && !(lane = add_lane(stream, *context)))
+    if (!tracked && !(tracked = track(stream, *context)))
         return shim.error;
-    if (!is_used(lane)) {
-        lane->number = used_count++;
-        list_append(&used, &lane->link);
+    if (!is_used(tracked)) {
+        tracked->number = used_count++;
+        list_append(&used, &tracked->link);
     }
-    *found = lane;
+    *found = tracked;
     return CUDA_SUCCESS;
 }
 
@@ -99,67 +99,67 @@ void streams_note_created(CUstream stream)
 {
     CUcontext context;
     streams_note_destroyed(stream);
-    if (driver.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS || !add_lane(stream, context))
+    if (driver.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS || !track(stream, context))
         incomplete = true;
 }
 
 void streams_note_destroyed(CUstream stream)
 {
-    struct lane *lane = table_find(by_handle, (uintptr_t)stream);
-    if (lane && stream != CU_STREAM_LEGACY)
-        drop(lane);
+    struct tracked_stream *tracked = table_find(by_handle, (uintptr_t)stream);
+    if (tracked && stream != CU_STREAM_LEGACY)
+        drop(tracked);
 }
 
 bool streams_barrier(void)
 {
     epoch++;
-    LIST_EACH (lane, used, lane, link) {
-        lane->barrier = lane->issued;
+    LIST_EACH (tracked, used, tracked_stream, link) {
+        tracked->barrier = tracked->issued;
     }
-    LIST_EACH (lane, used, lane, link) {
-        mark_wait((struct mark){lane, lane->visible}, "the work before a free");
+    LIST_EACH (tracked, used, tracked_stream, link) {
+        fence_wait((struct fence){tracked, tracked->visible}, "the work before a free");
     }
     return !shim.error;
 }
 
-void streams_honour_barrier(struct lane *lane)
+void streams_honour_barrier(struct tracked_stream *tracked)
 {
-    if (lane->epoch == epoch)
+    if (tracked->epoch == epoch)
         return;
-    lane->epoch = epoch;
-    LIST_EACH (other, used, lane, link) {
-        lane_follow(lane, (struct mark){other, other->barrier});
+    tracked->epoch = epoch;
+    LIST_EACH (other, used, tracked_stream, link) {
+        fence_order_before(tracked, (struct fence){other, other->barrier});
     }
 }
 
 bool streams_await_barrier(void)
 {
-    LIST_EACH (lane, used, lane, link) {
-        mark_wait((struct mark){lane, lane->barrier}, "the work before a free");
+    LIST_EACH (tracked, used, tracked_stream, link) {
+        fence_wait((struct fence){tracked, tracked->barrier}, "the work before a free");
     }
     return !shim.error;
 }
 
-void streams_add_latest(struct marks *marks)
+void streams_add_latest(struct fences *fences)
 {
-    LIST_EACH (lane, used, lane, link) {
-        marks_add(marks, lane_latest(lane));
+    LIST_EACH (tracked, used, tracked_stream, link) {
+        fences_add(fences, fence_latest(tracked));
     }
 }
 
 void streams_poll(void)
 {
-    LIST_EACH (lane, used, lane, link) {
-        mark_poll(lane_latest(lane));
+    LIST_EACH (tracked, used, tracked_stream, link) {
+        fence_poll(fence_latest(tracked));
     }
 }
 
 bool streams_wait(void)
 {
-    struct marks latest = {0};
+    struct fences latest = {0};
     streams_add_latest(&latest);
     for (size_t i = 0; i < latest.count; i++)
-        mark_wait(latest.items[i], "the program's work");
+        fence_wait(latest.items[i], "the program's work");
     free(latest.items);
     return !shim.error;
 }
@@ -167,19 +167,21 @@ bool streams_wait(void)
 /* The legacy stream stands for the other threads' own streams, which this one cannot name. */
 bool streams_synchronize(void)
 {
-    struct lane *lane;
+    struct tracked_stream *tracked;
     CUcontext context;
-    if (incomplete || streams_find(CU_STREAM_LEGACY, &lane, &context) != CUDA_SUCCESS || !lane)
+    if (incomplete || streams_find(CU_STREAM_LEGACY, &tracked, &context) != CUDA_SUCCESS ||
+        !tracked)
         return false;
-    for (struct lane *each = (struct lane *)by_handle; each; each = each->entry.hh.next) {
+    for (struct tracked_stream *each = (struct tracked_stream *)by_handle; each;
+         each = each->entry.hh.next) {
         if (each->context != context || each->stream == CU_STREAM_PER_THREAD)
             continue;
         CUstreamCaptureStatus status;
         if (driver.cuStreamIsCapturing(each->stream, &status) != CUDA_SUCCESS ||
             status != CU_STREAM_CAPTURE_STATUS_NONE ||
-            streams_find(each->stream, &lane, &context) != CUDA_SUCCESS)
+            streams_find(each->stream, &tracked, &context) != CUDA_SUCCESS)
             return false;
-        lane_mark(each);
+        fence_record(each);
     }
     return streams_wait();
 }
@@ -188,11 +190,11 @@ bool streams_synchronize(void)
 static bool drop_where(bool managed)
 {
     bool any = false;
-    for (struct lane *next = (struct lane *)by_handle; next;) {
-        struct lane *lane = next;
-        next = lane->entry.hh.next;
-        if ((lane->context == shim.context) == managed) {
-            drop(lane);
+    for (struct tracked_stream *next = (struct tracked_stream *)by_handle; next;) {
+        struct tracked_stream *tracked = next;
+        next = tracked->entry.hh.next;
+        if ((tracked->context == shim.context) == managed) {
+            drop(tracked);
             any = true;
         }
     }
@@ -208,11 +210,11 @@ void streams_forget_others(void)
 void streams_stop(void)
 {
     drop_where(true);
-    struct lane *next = LIST_RECORD(used.first, lane, link);
+    struct tracked_stream *next = LIST_RECORD(used.first, tracked_stream, link);
     used = (struct list){0};
     while (next) {
-        struct lane *lane = next;
-        next = LIST_RECORD(lane->link.next, lane, link);
-        lane_free(lane);
+        struct tracked_stream *tracked = next;
+        next = LIST_RECORD(tracked->link.next, tracked_stream, link);
+        tracked_stream_free(tracked);
     }
 }

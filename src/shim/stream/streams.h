@@ -1,13 +1,13 @@
-/* The program's streams, each with a lane, and the waits that concern them all. */
+/* The program's streams, each with a tracked stream, and the waits that concern them all. */
 #ifndef FRUGAL_SHIM_STREAM_STREAMS_H
 #define FRUGAL_SHIM_STREAM_STREAMS_H
 
 #include "shim/stream/fence.h"
 
-/* STREAM's lane for the calling thread; a default stream is spelled CU_STREAM_LEGACY or
- * CU_STREAM_PER_THREAD. Sets *LANE to NULL if the stream is not in the managed context, and
+/* STREAM's tracked stream for the calling thread; a default stream is spelled CU_STREAM_LEGACY or
+ * CU_STREAM_PER_THREAD. Sets *TRACKED to NULL if the stream is not in the managed context, and
  * *CONTEXT to the one it is in. */
-CUresult streams_find(CUstream stream, struct lane **lane, CUcontext *context);
+CUresult streams_find(CUstream stream, struct tracked_stream **tracked, CUcontext *context);
 
 /* These two are called whether or not a context is managed. */
 void streams_note_created(CUstream stream);
@@ -18,14 +18,14 @@ void streams_note_destroyed(CUstream stream);
  * stream behind earlier work on all the others. False if the shim has failed. */
 bool streams_barrier(void);
 
-/* Call before issuing work to LANE. */
-void streams_honour_barrier(struct lane *lane);
+/* Call before issuing work to TRACKED. */
+void streams_honour_barrier(struct tracked_stream *tracked);
 
 /* The same for work that is not followed: waits on the host. False if the shim has failed. */
 bool streams_await_barrier(void);
 
 /* Adds the end of all the work that the shim has followed. */
-void streams_add_latest(struct marks *marks);
+void streams_add_latest(struct fences *fences);
 
 /* Asks how far that work has got, which also brings a fault in it to light. */
 void streams_poll(void);
