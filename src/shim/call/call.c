@@ -2,8 +2,8 @@
 
 #include "shim/call/pointer_probe.h"
 #include "shim/call/verify.h"
-#include "shim/lifecycle/lifecycle.h"
 #include "shim/memory/arena.h"
+#include "shim/mover/mover.h"
 #include "shim/pager/budget.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/peer.h"
@@ -16,7 +16,7 @@ static _Thread_local bool graph_is_mine;
 
 static void begin_description(struct call *call)
 {
-    working_set_init(&call->working_set);
+    working_set_init(&call->step.working_set);
     working_set_init(&call->targets);
     call->state = CALL_DESCRIBED;
 }
@@ -46,9 +46,9 @@ bool call_open(struct call *call, CUstream stream)
         return false;
 
     shim_lock();
-    call->entered = recorder_clock();
+    call->step.entered = recorder_clock();
     if (result == CUDA_SUCCESS)
-        result = streams_find(stream, &call->tracked, &call->context);
+        result = streams_find(stream, &call->step.tracked, &call->context);
     /* With no context the driver gives the error. */
     if (result != CUDA_SUCCESS || !call->context) {
         shim_unlock();
@@ -63,21 +63,21 @@ bool call_open(struct call *call, CUstream stream)
 void call_name(struct call *call, struct name *name, enum step_kind kind, const void *shape,
                size_t size)
 {
-    call->name = name;
-    call->kind = kind;
+    call->step.name = name;
+    call->step.kind = kind;
     if (name)
-        call->signature = (name->entry.key ^ table_hash(shape, size)) | 1;
+        call->step.signature = (name->entry.key ^ table_hash(shape, size)) | 1;
 }
 
 static void announce(struct call *call)
 {
     while (graph_under_way && !graph_is_mine && shim_wait("another thread's graph"))
         continue;
-    if (call->nodes)
+    if (call->step.nodes)
         graph_under_way = graph_is_mine = true;
-    call->number = (uint32_t)shim.stats->steps++;
-    recorder_step(call);
-    player_step(call);
+    call->step.number = (uint32_t)shim.stats->steps++;
+    recorder_step(&call->step);
+    player_step(&call->step);
 }
 
 void call_end_graph(void)
@@ -97,15 +97,16 @@ static void cut_piece(struct call *call)
     struct paged_buffer *owners[2] = {arena_near(call->ends[0]), arena_near(call->ends[1])};
     size_t leading = !owners[0];
     call->offset += call->length;
-    call->length = call->bytes - call->offset;
+    call->step.continued = call->offset;
+    call->length = call->step.bytes - call->offset;
     if (owners[leading]) {
         uint64_t within = call->ends[leading] + call->offset - owners[leading]->address;
         call->length = min_u64(call->length, shim.chunk - within % shim.chunk);
     }
-    working_set_clear(&call->working_set);
+    working_set_clear(&call->step.working_set);
     for (size_t end = 0; end < 2; end++)
         if (owners[end])
-            working_set_add(&call->working_set, owners[end],
+            working_set_add(&call->step.working_set, owners[end],
                             call->ends[end] + call->offset - owners[end]->address, call->length,
                             end == 0);
 }
@@ -113,10 +114,11 @@ static void cut_piece(struct call *call)
 static CUresult acquire(const struct call *call)
 {
     for (;;) {
-        CUresult result = pager_acquire(&call->working_set, call->name ? call->name->text : "");
+        CUresult result =
+            pager_acquire(&call->step.working_set, call->step.name ? call->step.name->text : "");
         if (result != CUDA_SUCCESS || !pointer_probe_is_due(call))
             return result;
-        pager_release(&call->working_set, (struct fence){0});
+        pager_release(&call->step.working_set, (struct fence){0});
         if ((result = pointer_probe_resolve(call)) != CUDA_SUCCESS)
             return result;
     }
@@ -127,13 +129,13 @@ static CUresult prepare_piece(struct call *call)
     CUresult result = acquire(call);
     if (result != CUDA_SUCCESS)
         return result;
-    if (shim.settings->verify && call->name)
+    if (shim.settings->verify && call->step.name)
         verify_before(call);
-    streams_honour_barrier(call->tracked);
-    recorder_before(call);
+    streams_honour_barrier(call->step.tracked);
+    recorder_before(&call->step);
     if ((result = shim.error)) {
-        recorder_after(call);
-        pager_release(&call->working_set, fence_latest(call->tracked));
+        recorder_after(&call->step);
+        pager_release(&call->step.working_set, fence_latest(call->step.tracked));
     }
     return result;
 }
@@ -144,23 +146,24 @@ static CUresult prepare(struct call *call)
     if (call->building) {
         /* A node hides its pointers only when it runs, so this list is free to use. */
         working_set_clear(&call->targets);
-        return result == CUDA_SUCCESS ? pager_borrow(&call->working_set, &call->targets) : result;
+        return result == CUDA_SUCCESS ? pager_borrow(&call->step.working_set, &call->targets)
+                                      : result;
     }
     if (result == CUDA_SUCCESS)
         result = pager_keep(&call->targets, call->hiding);
-    if (result == CUDA_SUCCESS && !call->tracked) {
+    if (result == CUDA_SUCCESS && !call->step.tracked) {
         peer_note();
         if (!streams_await_barrier())
             return shim.error;
         result = peer_share(&call->targets, call->context);
-        return result == CUDA_SUCCESS ? peer_share(&call->working_set, call->context) : result;
+        return result == CUDA_SUCCESS ? peer_share(&call->step.working_set, call->context) : result;
     }
     if (result != CUDA_SUCCESS)
         return result;
 
-    if (call->name)
+    if (call->step.name)
         announce(call);
-    if (call->linear && call->working_set.count && !pager_fits(&call->working_set)) {
+    if (call->linear && call->step.working_set.count && !pager_fits(&call->step.working_set)) {
         call->length = 0;
         cut_piece(call);
     }
@@ -169,31 +172,41 @@ static CUresult prepare(struct call *call)
 
 static void finish_piece(struct call *call)
 {
-    if (shim.settings->verify && call->name)
+    if (shim.settings->verify && call->step.name)
         verify_after(call);
-    recorder_after(call);
+    recorder_after(&call->step);
     pointer_probe_start(call);
-    struct fence fence = fence_record(call->tracked);
+    struct fence fence = fence_record(call->step.tracked);
     if (call->visible)
-        call->tracked->visible = fence.sequence;
+        call->step.tracked->visible = fence.sequence;
     pointer_probe_note_use(fence);
-    pager_release(&call->working_set, fence);
+    pager_release(&call->step.working_set, fence);
     if (call->loads_code)
         budget_recount(0);
     if (call->result == CUDA_SUCCESS)
         call->result = shim.error;
 }
 
+void calls_prepare_to_exit(void)
+{
+    streams_poll();
+    recorder_complete();
+    player_note_end();
+    /* The driver is about to be torn down under the mover's threads. */
+    while (shim.running && !mover_is_idle() && shim_wait_briefly())
+        continue;
+}
+
 static void close_call(struct call *call)
 {
-    bool is_step = call->name && call->tracked;
+    bool is_step = call->step.name && call->step.tracked;
     call->state = CALL_OVER;
-    working_set_clear(&call->working_set);
+    working_set_clear(&call->step.working_set);
     working_set_clear(&call->targets);
     if (is_step) {
         player_advance();
         if (shim.exiting)
-            lifecycle_prepare_to_exit();
+            calls_prepare_to_exit();
         recorder_resume();
     }
     shim_unlock();
@@ -213,11 +226,11 @@ bool call_next(struct call *call)
     case CALL_ISSUED:
         shim_lock();
         if (call->building)
-            pager_return(&call->working_set, &call->targets);
-        else if (call->tracked)
+            pager_return(&call->step.working_set, &call->targets);
+        else if (call->step.tracked)
             finish_piece(call);
         if (call->result != CUDA_SUCCESS || !call->linear ||
-            call->offset + call->length == call->bytes) {
+            call->offset + call->length == call->step.bytes) {
             close_call(call);
             return false;
         }

@@ -13,8 +13,7 @@
 #ifndef FRUGAL_SHIM_CALL_CALL_H
 #define FRUGAL_SHIM_CALL_CALL_H
 
-#include "shim/core/intern.h"
-#include "shim/memory/working_set.h"
+#include "shim/memory/step.h"
 
 #define CALL_POINTERS 32
 
@@ -22,11 +21,7 @@ struct call {
     CUresult result;       /* a description that sets it refuses the call */
     size_t offset, length; /* the piece to issue, in bytes */
 
-    /* The description. Without a name it is no step, and is only ordered with the others. */
-    struct name *name;
-    enum step_kind kind;
-    uint64_t signature, bytes;
-    struct working_set working_set;
+    struct live_step step;
     struct working_set targets; /* of pointers that it leaves where they cannot be followed */
     const char *hiding;         /* how it does that */
     bool visible;               /* the host can observe its effect without a wait of its own */
@@ -36,18 +31,9 @@ struct call {
     size_t pointer_count;
     bool loads_code; /* a kernel's first launch, which may take memory */
 
-    /* Of a graph, or one of its nodes. */
-    uint32_t nodes, node;
-    const uint32_t *after; /* steps */
-    size_t after_count;
-
     enum { CALL_PASSING, CALL_DESCRIBED, CALL_ISSUED, CALL_OVER } state;
-    struct tracked_stream *tracked; /* NULL in another context */
     CUcontext context;
-    uint32_t number;
-    bool recorded;
     bool building; /* it only adds a node to a graph */
-    uint64_t entered;
 };
 
 /* The stream that a hook's argument means. NULL_STREAM is the hook's default. */
@@ -68,6 +54,10 @@ bool call_next(struct call *call);
 /* Names the call as a step. SHAPE is what else tells it from others of that name. */
 void call_name(struct call *call, struct name *name, enum step_kind kind, const void *shape,
                size_t size);
+
+/* Leaves the trace and the shared statistics complete. Destructors may issue more steps, so once
+ * shim.exiting is set it is called after each. Waits. */
+void calls_prepare_to_exit(void);
 
 /* From a call that has `nodes` until this, other threads' steps wait, so that a graph's steps stay
  * together. Takes the lock. */

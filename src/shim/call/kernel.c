@@ -82,7 +82,7 @@ static void note_pointer(struct call *call, uintptr_t word)
 
 static void scan_argument(struct call *call, const char *bytes, size_t size)
 {
-    pointer_scan_bytes(bytes, size, 1, &call->working_set);
+    pointer_scan_bytes(bytes, size, 1, &call->step.working_set);
     for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uint32_t)) {
         uintptr_t word;
         memcpy(&word, bytes + at, sizeof word);

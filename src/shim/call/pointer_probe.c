@@ -60,7 +60,8 @@ static uint64_t bytes_at(const struct call *call, CUdeviceptr address)
 {
     const struct paged_buffer *buffer = arena_find(address);
     if (buffer)
-        return call->working_set.count > 1 ? buffer->address + buffer->live.bytes - address : 0;
+        return call->step.working_set.count > 1 ? buffer->address + buffer->live.bytes - address
+                                                : 0;
     const struct unpaged *unpaged = arena_contains(address) ? NULL : unpaged_containing(address);
     return unpaged ? unpaged->entry.key + unpaged->bytes - address : 0;
 }
@@ -73,7 +74,7 @@ static void take_samples(const struct call *call, struct probe *probe)
         if (!words || !have_answers())
             continue;
         size_t slot = (size_t)(probe - probes) * SAMPLES + probe->sample_count;
-        digest_peek(call->tracked->stream, address, words,
+        digest_peek(call->step.tracked->stream, address, words,
                     answers_on_device + slot * sizeof **answers);
         probe->samples[probe->sample_count].address = address;
         probe->samples[probe->sample_count++].words = words;
@@ -90,7 +91,7 @@ static bool is_suspect(const struct probe *probe, const struct paged_buffer *buf
 
 static void add_suspects(const struct call *call, struct probe *probe)
 {
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &call->step.working_set)
     {
         if (!is_suspect(probe, operand->buffer) && probe->suspect_count < SUSPECTS)
             probe->suspects[probe->suspect_count++] = operand->buffer->address;
@@ -99,16 +100,16 @@ static void add_suspects(const struct call *call, struct probe *probe)
 
 void pointer_probe_start(const struct call *call)
 {
-    if (!call->name || call->kind != STEP_KERNEL || !call->working_set.count ||
+    if (!call->step.name || call->step.kind != STEP_KERNEL || !call->step.working_set.count ||
         call->result != CUDA_SUCCESS)
         return;
     EACH_OUTSTANDING (probe) {
-        if (probe->kernel == call->name)
+        if (probe->kernel == call->step.name)
             add_suspects(call, probe);
     }
-    if (call->name->probed || outstanding == PROBES)
+    if (call->step.name->probed || outstanding == PROBES)
         return;
-    call->name->probed = true;
+    call->step.name->probed = true;
 
     struct probe *probe = probes;
     while (probe->kernel)
@@ -117,9 +118,9 @@ void pointer_probe_start(const struct call *call)
     take_samples(call, probe);
     if (!probe->sample_count)
         return;
-    probe->kernel = call->name;
-    probe->answered = fence_record(call->tracked);
-    fence_watch(probe->answered);
+    probe->kernel = call->step.name;
+    probe->answered = fence_record(call->step.tracked);
+    fence_watch(probe->answered, NULL);
     add_suspects(call, probe);
     outstanding++;
 }
@@ -144,14 +145,15 @@ static bool must_wait(const struct call *call, const struct probe *probe)
         if (suspect && !buffer_is_on_device(suspect))
             return true;
     }
-    return probe->kernel == call->name && probe->suspect_count + call->working_set.count > SUSPECTS;
+    return probe->kernel == call->step.name &&
+           probe->suspect_count + call->step.working_set.count > SUSPECTS;
 }
 
 static bool stores_loose_pointers(const struct call *call)
 {
-    if (!call->name || !call->name->stores_pointers)
+    if (!call->step.name || !call->step.name->stores_pointers)
         return false;
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &call->step.working_set)
     {
         if (!operand->buffer->kept)
             return true;
@@ -210,5 +212,5 @@ CUresult pointer_probe_resolve(const struct call *call)
         if (result != CUDA_SUCCESS)
             return result;
     }
-    return stores_loose_pointers(call) ? pager_keep(&call->working_set, reason) : shim.error;
+    return stores_loose_pointers(call) ? pager_keep(&call->step.working_set, reason) : shim.error;
 }

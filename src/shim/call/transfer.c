@@ -28,7 +28,7 @@ static void add_end(struct call *call, struct end end, bool writes)
         return;
     struct paged_buffer *buffer = arena_find(end.address);
     if (buffer && end.span <= buffer->live.bytes - (end.address - buffer->address))
-        working_set_add(&call->working_set, buffer, end.address - buffer->address, end.span,
+        working_set_add(&call->step.working_set, buffer, end.address - buffer->address, end.span,
                         writes);
     else
         call->result = CUDA_ERROR_INVALID_VALUE;
@@ -43,8 +43,8 @@ static void name_transfer(struct call *call, enum step_kind kind, uint64_t bytes
     static struct name *names[ARRAY_COUNT(texts)];
     if (!names[kind])
         names[kind] = name_intern(texts[kind]);
-    call->bytes += bytes;
-    call_name(call, names[kind], kind, &call->bytes, sizeof call->bytes);
+    call->step.bytes += bytes;
+    call_name(call, names[kind], kind, &call->step.bytes, sizeof call->step.bytes);
 }
 
 void transfer_describe(struct call *call, struct end to, struct end from, uint64_t bytes)
@@ -58,7 +58,7 @@ void transfer_describe(struct call *call, struct end to, struct end from, uint64
                   : target == DEVICE                       ? STEP_TO_DEVICE
                                                            : STEP_TO_HOST,
                   bytes);
-    if (call->kind == STEP_TO_DEVICE && call->result == CUDA_SUCCESS && !call->building) {
+    if (call->step.kind == STEP_TO_DEVICE && call->result == CUDA_SUCCESS && !call->building) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
         pointer_scan_data((const void *)from.address, min_u64(from.span, bytes), &call->targets);
         call->hiding = "pointers to them were copied to the device";

@@ -22,7 +22,7 @@ static _Thread_local struct suspects {
 
 static bool runs_kernels(const struct call *call)
 {
-    return call->kind == STEP_KERNEL || (call->kind == STEP_GRAPH && !call->nodes);
+    return call->step.kind == STEP_KERNEL || (call->step.kind == STEP_GRAPH && !call->step.nodes);
 }
 
 static void suspect(const struct paged_buffer *buffer)
@@ -43,8 +43,8 @@ static void suspect_targets(const struct call *call, CUdeviceptr address, uint64
     size = min_u64(size, SAMPLE_BYTES);
     void *bytes = malloc(size);
     if (shim_have_memory(bytes) &&
-        MUST(cuMemcpyDtoHAsync, bytes, address, size, call->tracked->stream) &&
-        MUST(cuStreamSynchronize, call->tracked->stream)) {
+        MUST(cuMemcpyDtoHAsync, bytes, address, size, call->step.tracked->stream) &&
+        MUST(cuStreamSynchronize, call->step.tracked->stream)) {
         struct working_set found;
         working_set_init(&found);
         pointer_scan_data(bytes, size, &found);
@@ -65,7 +65,7 @@ void verify_before(const struct call *call)
     if (!mover_drain())
         return;
     suspects = (struct suspects){0};
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &call->step.working_set)
     {
         if (operand_is_whole(operand))
             suspect_targets(call, operand->buffer->address, operand->buffer->live.bytes);
@@ -112,12 +112,12 @@ void verify_after(const struct call *call)
 {
     if (!runs_kernels(call) || shim.stats->failed)
         return;
-    CUresult result = driver.cuStreamSynchronize(call->tracked->stream);
+    CUresult result = driver.cuStreamSynchronize(call->step.tracked->stream);
     if (result != CUDA_ERROR_ILLEGAL_ADDRESS)
         return;
     shim_fail(result);
     shim.stats->failed = true;
     message("--verify: step %" PRIu32 " (%.500s) touched memory that its arguments do not name",
-            call->number, call->name->text);
+            call->step.number, call->step.name->text);
     say_remedy();
 }

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define PATIENCE_MS 10000
 #define BRIEF_MS 2000
@@ -11,35 +10,27 @@
 struct shim shim;
 _Thread_local bool shim_inside;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 void shim_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(LOCK_STATE);
 }
 
 void shim_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    lock_release(LOCK_STATE);
 }
 
 void shim_reset_lock(void)
 {
-    pthread_mutex_init(&lock, NULL);
+    locks_reset();
     pthread_cond_init(&changed, NULL);
 }
 
 bool shim_sleep(pthread_cond_t *condition, unsigned milliseconds)
 {
-    if (!milliseconds)
-        return pthread_cond_wait(condition, &lock) == 0;
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    long ns = deadline.tv_nsec + (long)milliseconds * 1000000;
-    deadline.tv_sec += ns / 1000000000;
-    deadline.tv_nsec = ns % 1000000000;
-    return pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline) == 0;
+    return lock_wait(LOCK_STATE, condition, milliseconds);
 }
 
 bool shim_wait(const char *what)

@@ -1,4 +1,4 @@
-/* What all parts of the shim share: one lock, the managed context, and the first failure.
+/* What all parts of the shim share: the state lock, the managed context, and the first failure.
  *
  * Unless its header says otherwise, a function of the shim is called with the lock held. One that
  * "waits" lets go of it meanwhile. No device work ever waits for the shim's threads, so a driver
@@ -14,6 +14,7 @@
 #include "base/size.h"
 #include "session/session.h"
 #include "shim/core/driver.h"
+#include "shim/core/lock.h"
 
 extern struct shim {
     const struct settings *settings;

@@ -32,9 +32,10 @@ static void describe_whole(const struct graph *graph, struct call *call)
         node_describe(&node, call);
     }
     /* One node's write says nothing of the chunks that another only reads. */
-    for (size_t i = 0; i < call->working_set.count; i++)
-        call->working_set.items[i].writes &= !operand_is_whole(&call->working_set.items[i]);
-    call->bytes = 0;
+    for (size_t i = 0; i < call->step.working_set.count; i++)
+        call->step.working_set.items[i].writes &=
+            !operand_is_whole(&call->step.working_set.items[i]);
+    call->step.bytes = 0;
 }
 
 static void name_graph(const struct graph *graph, bool whole, struct call *call)
@@ -95,13 +96,14 @@ static void describe_after(const struct walk *walk, uint32_t node, struct call *
     size_t count;
     const struct edge *edges = graph_edges_into(walk->graph, node, &count);
     walk->after[0] = walk->launch_step;
-    call->after = walk->after;
+    call->step.after = walk->after;
     for (size_t i = 0; i < count; i++)
         if (!i || edges[i].from != edges[i - 1].from)
-            walk->after[call->after_count++] = walk->launch_step + 1 + walk->places[edges[i].from];
-    call->after_count += !count;
-    call->node = node;
-    call->signature = (call->signature ^ table_hash(&node, sizeof node)) | 1;
+            walk->after[call->step.after_count++] =
+                walk->launch_step + 1 + walk->places[edges[i].from];
+    call->step.after_count += !count;
+    call->step.node = node;
+    call->step.signature = (call->step.signature ^ table_hash(&node, sizeof node)) | 1;
 }
 
 static CUresult issue_node(const struct walk *walk, uint32_t number)
@@ -129,7 +131,7 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
     size_t count = graph->node_count;
     uint32_t *memory = calloc(4 * count + graph->edge_count + 1, sizeof *memory);
     name_graph(graph, false, call);
-    call->nodes = (uint32_t)count;
+    call->step.nodes = (uint32_t)count;
     shim_have_memory(memory);
     shim.stats->graphs_split++;
     while (call_next(call))
@@ -144,7 +146,7 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
                             memory + 2 * count,
                             memory + 3 * count,
                             memory + 4 * count,
-                            call->number};
+                            call->step.number};
         shim_lock();
         choose_order(&walk);
         shim_unlock();
@@ -160,16 +162,16 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
  * a graph that fits faster, and its branches side by side. */
 static bool prepare_whole(const struct graph *graph, struct call *call)
 {
-    bool forced = must_run_whole(graph) || !call->tracked;
+    bool forced = must_run_whole(graph) || !call->step.tracked;
     if (!forced && (shim.settings->record || shim.stats->planned))
         return false;
     describe_whole(graph, call);
-    if (forced || pager_fits(&call->working_set)) {
+    if (forced || pager_fits(&call->step.working_set)) {
         name_graph(graph, true, call);
         shim.stats->graphs_whole++;
         return true;
     }
-    working_set_clear(&call->working_set);
+    working_set_clear(&call->step.working_set);
     working_set_clear(&call->targets);
     call->pointer_count = 0;
     return false;
@@ -182,8 +184,8 @@ CUresult graph_launch(CUgraphExec executable, CUstream stream,
     bool open = call_open(&call, stream);
     struct graph *graph = open ? graph_find(executable) : NULL;
     /* The driver runs one launch of a graph at a time, whatever the streams. */
-    if (graph && call.tracked)
-        fence_order_before(call.tracked, graph->launched);
+    if (graph && call.step.tracked)
+        fence_order_before(call.step.tracked, graph->launched);
 
     CUresult result;
     if (graph && !prepare_whole(graph, &call)) {
@@ -193,9 +195,9 @@ CUresult graph_launch(CUgraphExec executable, CUstream stream,
             call.result = whole(executable, stream);
         result = call.result;
     }
-    if (graph && call.tracked) {
+    if (graph && call.step.tracked) {
         shim_lock();
-        graph->launched = fence_latest(call.tracked);
+        graph->launched = fence_latest(call.step.tracked);
         shim_unlock();
     }
     return result;
@@ -205,12 +207,13 @@ CUresult graph_keep_resident(CUgraphExec executable)
 {
     const struct graph *graph = graph_find(executable);
     struct call call = {0};
-    working_set_init(&call.working_set);
+    working_set_init(&call.step.working_set);
     working_set_init(&call.targets);
     if (graph)
         describe_whole(graph, &call);
-    CUresult result = pager_keep(&call.working_set, "a graph that the device launches names them");
-    working_set_clear(&call.working_set);
+    CUresult result =
+        pager_keep(&call.step.working_set, "a graph that the device launches names them");
+    working_set_clear(&call.step.working_set);
     working_set_clear(&call.targets);
     return result;
 }

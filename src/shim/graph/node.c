@@ -157,7 +157,7 @@ void node_describe(const struct node *node, struct call *call)
         call->visible = true;
         LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
             if (!buffer->freed)
-                working_set_add_whole(&call->working_set, buffer);
+                working_set_add_whole(&call->step.working_set, buffer);
         }
         break;
     default:

@@ -58,7 +58,7 @@ static void open_batch_3d(struct call *call, CUstream stream, const CUDA_MEMCPY3
         /* Beside an array the extent is in its elements, so the other end reaches further. */
         if (!to.address || !from.address)
             pointer_scan_bytes((CUdeviceptr[]){to.address | from.address}, sizeof(CUdeviceptr), 1,
-                               &call->working_set);
+                               &call->step.working_set);
     }
 }
 
@@ -90,7 +90,7 @@ HOOK_PAIR(cuMemBatchDecompressAsync, , 12060, _ptsz, 12060,
     struct call call;
     if (call_open(&call, call_stream(stream, null_stream)) && batch) {
         call_name(&call, name_intern("decompress"), STEP_KERNEL, &count, sizeof count);
-        pointer_scan_bytes(batch, count * sizeof *batch, sizeof(void *), &call.working_set);
+        pointer_scan_bytes(batch, count * sizeof *batch, sizeof(void *), &call.step.working_set);
         call.visible = true;
     }
     HOOK_ISSUE(call, real(batch, count, flags, failed, stream));

@@ -79,23 +79,13 @@ static void set_chunk(void)
     shim.chunk = min_u64(shim.chunk, round_up(shim.stats->memory, shim.granularity));
 }
 
-void lifecycle_prepare_to_exit(void)
-{
-    streams_poll();
-    recorder_complete();
-    player_note_end();
-    /* The driver is about to be torn down under the mover's threads. */
-    while (shim.running && !mover_is_idle() && shim_wait_briefly())
-        continue;
-}
-
 static void begin_exit(void)
 {
     shim_inside = true;
     shim_lock();
     shim.exiting = true;
     if (shim.stats)
-        lifecycle_prepare_to_exit();
+        calls_prepare_to_exit();
     shim_unlock();
     shim_inside = false;
 }

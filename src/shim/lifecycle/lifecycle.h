@@ -26,8 +26,4 @@ void lifecycle_resume(void);
 /* It has ended, or is about to. */
 void lifecycle_stop(void);
 
-/* Leaves the trace and the shared statistics complete. Destructors may issue more steps, so once
- * shim.exiting is set it is called after each. Waits. */
-void lifecycle_prepare_to_exit(void);
-
 #endif

@@ -1,6 +1,5 @@
 #include "shim/memory/vmm.h"
 
-static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t total_bytes;
 static struct list all;
 static struct list released; /* their records, which keep their slots for the next */
@@ -41,12 +40,12 @@ uint64_t handles_bytes(void)
 
 void handles_freeze(void)
 {
-    pthread_mutex_lock(&counting);
+    lock_take(LOCK_VMM);
 }
 
 void handles_thaw(void)
 {
-    pthread_mutex_unlock(&counting);
+    lock_release(LOCK_VMM);
 }
 
 static struct handle *take_record(void)

@@ -70,7 +70,7 @@ static void copy(struct job *job)
     }
     shim.stats->moved[direction] += job->size;
     job->copied = fence_record(tracked);
-    fence_watch(job->copied);
+    fence_watch(job->copied, mover_advance);
     job_move(job, direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
 }
 

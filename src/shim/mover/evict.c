@@ -37,7 +37,7 @@ static void unmap(struct job *job)
         return;
     }
     job->digested = handle->digested = fence_record(mover.digests);
-    fence_watch(job->digested);
+    fence_watch(job->digested, mover_advance);
     job_move(job, job->chunk->has_digest ? COMPARING : OUTBOUND);
 }
 

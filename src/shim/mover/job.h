@@ -66,6 +66,9 @@ static inline bool job_has_turn(const struct job *job)
     return job->chunk->jobs_done == job->turn;
 }
 
+/* Collects what has finished, and wakes the threads that now have a job. */
+void mover_advance(void);
+
 void job_move(struct job *job, enum stage stage);
 
 /* Ends JOB and frees it. A departure's handle becomes idle. */

@@ -39,7 +39,7 @@ void mover_forget_copy(struct chunk *chunk)
     chunk->owner->copies--;
     if (mover.host_is_full) {
         mover.host_is_full = false;
-        lane_on_progress();
+        mover_advance();
     }
 }
 
@@ -100,9 +100,9 @@ static void give_up(void)
         message("out of device memory: the card has less free than the limit allows for");
 }
 
-static void advance(void)
+void mover_advance(void)
 {
-    if (shim.error)
+    if (shim.error || stopping)
         return;
     mover_collect_digests();
     mover_collect_copies();
@@ -122,7 +122,7 @@ static void run(void *argument)
         struct job *job = thread->worker->pick();
         if (job) {
             thread->worker->work(job);
-            advance();
+            mover_advance();
             continue;
         }
         thread->polling = thread->worker->idle && thread->worker->idle();
@@ -130,7 +130,7 @@ static void run(void *argument)
             continue;
         thread->asleep = true;
         if (mover.host_is_full || mover.device_is_full)
-            advance();
+            mover_advance();
         shim_sleep(&thread->wanted, thread->polling ? IDLE_POLL_MS : 0);
         thread->asleep = false;
     }
@@ -144,7 +144,6 @@ bool mover_start(void)
         !(mover.copies[TO_HOST] = tracked_stream_create(false)) ||
         !(mover.digests = tracked_stream_create(true)) || !mover_hurry_start())
         return false;
-    lane_on_progress = advance;
     for (struct thread *thread = threads; thread < threads + ARRAY_COUNT(threads); thread++) {
         pthread_cond_init(&thread->wanted, NULL);
         thread->started = shim_spawn(run, thread, &thread->id);
@@ -161,7 +160,6 @@ void mover_stop(void)
             shim_join(thread->id);
         thread->started = false;
     }
-    lane_on_progress = NULL;
     for (enum stage stage = 0; stage < STAGES; stage++)
         for (struct job *job = job_first(stage), *next; job; job = next) {
             next = LIST_RECORD(job->link.next, job, link);
@@ -205,7 +203,7 @@ void mover_bring(struct chunk *chunk, bool with_data, uint64_t ceiling)
     job->with_data = with_data;
     job->ceiling = ceiling;
     if (job == job_first(PLACING))
-        advance();
+        mover_advance();
 }
 
 void mover_trim(uint64_t ceiling)
@@ -224,10 +222,10 @@ void mover_send(struct chunk *chunk, bool keep_data)
     const struct fences *users = &chunk->owner->users;
     for (size_t i = 0; i < users->count; i++) {
         fences_add(&job->users, users->items[i]);
-        fence_watch(users->items[i]);
+        fence_watch(users->items[i], mover_advance);
     }
     if (fences_passed(&job->users))
-        advance();
+        mover_advance();
 }
 
 uint64_t mover_leaving(void)

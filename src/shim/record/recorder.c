@@ -139,50 +139,50 @@ void recorder_keep(const struct paged_buffer *buffer)
     write_number(TRACE_KEPT, buffer->id);
 }
 
-void recorder_step(struct call *call)
+void recorder_step(struct live_step *step)
 {
-    call->recorded = recording;
+    step->recorded = recording;
     if (!recording)
         return;
-    trace_write(TRACE_STEP, &(union trace_record){.step = {.signature = call->signature,
-                                                           .bytes = call->bytes,
+    trace_write(TRACE_STEP, &(union trace_record){.step = {.signature = step->signature,
+                                                           .bytes = step->bytes,
                                                            .resumed = resumed,
-                                                           .entered = call->entered,
-                                                           .name = number_of(call->name),
-                                                           .kind = call->kind,
-                                                           .stream = call->tracked->number,
-                                                           .nodes = call->nodes,
-                                                           .node = call->node}});
-    WORKING_SET_EACH(operand, &call->working_set)
+                                                           .entered = step->entered,
+                                                           .name = number_of(step->name),
+                                                           .kind = step->kind,
+                                                           .stream = step->tracked->number,
+                                                           .nodes = step->nodes,
+                                                           .node = step->node}});
+    WORKING_SET_EACH(operand, &step->working_set)
     {
         write_number(TRACE_USE, operand->buffer->id);
     }
-    for (size_t i = 0; i < call->after_count; i++)
-        write_number(TRACE_AFTER, call->after[i]);
+    for (size_t i = 0; i < step->after_count; i++)
+        write_number(TRACE_AFTER, step->after[i]);
 }
 
-static bool is_timed(const struct call *call)
+static bool is_timed(const struct live_step *step)
 {
-    return call->recorded && call->kind != STEP_OTHER && !call->nodes;
+    return step->recorded && step->kind != STEP_OTHER && !step->nodes;
 }
 
-void recorder_before(const struct call *call)
+void recorder_before(const struct live_step *step)
 {
-    if (!is_timed(call))
+    if (!is_timed(step))
         return;
-    write_detect_before(call);
-    if (!call->offset)
-        trace_write(TRACE_CALLED, &(union trace_record){.called = {cupti_clock(), call->number}});
-    cupti_enter(call->number);
+    write_detect_before(step);
+    if (!step->continued)
+        trace_write(TRACE_CALLED, &(union trace_record){.called = {cupti_clock(), step->number}});
+    cupti_enter(step->number);
 }
 
-void recorder_after(const struct call *call)
+void recorder_after(const struct live_step *step)
 {
-    if (!is_timed(call))
+    if (!is_timed(step))
         return;
     cupti_leave();
     if (!shim.error)
-        write_detect_after(call);
+        write_detect_after(step);
 }
 
 void recorder_resume(void)

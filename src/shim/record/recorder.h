@@ -2,7 +2,7 @@
 #ifndef FRUGAL_SHIM_RECORD_RECORDER_H
 #define FRUGAL_SHIM_RECORD_RECORDER_H
 
-#include "shim/call/call.h"
+#include "shim/memory/step.h"
 
 /* Starts, or goes on in a new context. JOURNAL is the file's path. Reports and returns false on
  * failure. */
@@ -26,12 +26,12 @@ void recorder_allocate(const struct paged_buffer *buffer, struct name *site);
 void recorder_free(const struct paged_buffer *buffer);
 void recorder_keep(const struct paged_buffer *buffer);
 
-/* CALL has its number. */
-void recorder_step(struct call *call);
+/* STEP has its number. */
+void recorder_step(struct live_step *step);
 
 /* Around the driver's call, in the same thread, with STEP's working set pinned. Both may wait. */
-void recorder_before(const struct call *call);
-void recorder_after(const struct call *call);
+void recorder_before(const struct live_step *step);
+void recorder_after(const struct live_step *step);
 
 /* The program has the host again. */
 void recorder_resume(void);

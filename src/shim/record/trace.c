@@ -8,7 +8,6 @@
 
 #include "shim/core/state.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int descriptor = -1;
 static char pending[1 << 16];
 static size_t pending_size;
@@ -56,11 +55,11 @@ static void append(const void *bytes, size_t size)
 static void write_with_text(enum trace_tag tag, const union trace_record *record, const char *text,
                             size_t length)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(LOCK_TRACE);
     append(&(char){(char)tag}, 1);
     append(record, trace_record_size(tag));
     append(text, length);
-    pthread_mutex_unlock(&lock);
+    lock_release(LOCK_TRACE);
 }
 
 void trace_write(enum trace_tag tag, const union trace_record *record)
@@ -76,7 +75,7 @@ void trace_write_name(const char *text)
 
 void trace_flush(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_take(LOCK_TRACE);
     flush();
-    pthread_mutex_unlock(&lock);
+    lock_release(LOCK_TRACE);
 }

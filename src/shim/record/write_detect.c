@@ -45,51 +45,51 @@ static bool make_room(void)
     return true;
 }
 
-static void ask(const struct call *call, struct paged_buffer *buffer, uint32_t step)
+static void ask(const struct live_step *step, struct paged_buffer *buffer, uint32_t number)
 {
     if (!make_room() ||
         !shim_have_memory(ARRAY_RESERVE(latest, latest_capacity, (size_t)buffer->id + 1)))
         return;
     uint32_t slot = asked % DIGEST_RECORDER_SLOTS;
-    CUstream stream = call->tracked->stream;
+    CUstream stream = step->tracked->stream;
     if (!digest_sum(stream, buffer->address, buffer->size, slot))
         return;
-    if (step != NO_STEP)
-        cupti_enter(step);
+    if (number != NO_STEP)
+        cupti_enter(number);
     digest_publish(stream, slot);
-    if (step != NO_STEP)
+    if (number != NO_STEP)
         cupti_leave();
-    questions[slot] = (struct question){step, buffer->id, fence_record(call->tracked)};
+    questions[slot] = (struct question){number, buffer->id, fence_record(step->tracked)};
     asked++;
     buffer->digested = true;
 }
 
 /* A copy or memset says what it writes. */
-static bool is_in_doubt(const struct call *call, const struct operand *operand)
+static bool is_in_doubt(const struct live_step *step, const struct operand *operand)
 {
-    return (call->kind == STEP_KERNEL || call->kind == STEP_GRAPH) && !operand->writes &&
+    return (step->kind == STEP_KERNEL || step->kind == STEP_GRAPH) && !operand->writes &&
            operand_is_whole(operand) && !operand->buffer->kept;
 }
 
-void write_detect_before(const struct call *call)
+void write_detect_before(const struct live_step *step)
 {
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &step->working_set)
     {
-        if (is_in_doubt(call, operand) && !operand->buffer->digested)
-            ask(call, operand->buffer, NO_STEP);
+        if (is_in_doubt(step, operand) && !operand->buffer->digested)
+            ask(step, operand->buffer, NO_STEP);
     }
 }
 
-void write_detect_after(const struct call *call)
+void write_detect_after(const struct live_step *step)
 {
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &step->working_set)
     {
-        if (is_in_doubt(call, operand))
-            ask(call, operand->buffer, call->number);
+        if (is_in_doubt(step, operand))
+            ask(step, operand->buffer, step->number);
         else if (operand->writes)
             operand->buffer->digested = false;
-        else if (!call->offset)
+        else if (!step->continued)
             trace_write(TRACE_UNCHANGED,
-                        &(union trace_record){.pair = {call->number, operand->buffer->id}});
+                        &(union trace_record){.pair = {step->number, operand->buffer->id}});
     }
 }

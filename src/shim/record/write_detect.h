@@ -3,11 +3,11 @@
 #ifndef FRUGAL_SHIM_RECORD_WRITE_DETECT_H
 #define FRUGAL_SHIM_RECORD_WRITE_DETECT_H
 
-#include "shim/call/call.h"
+#include "shim/memory/step.h"
 
 /* Around the driver's call, with STEP's working set pinned. Both may wait. */
-void write_detect_before(const struct call *call);
-void write_detect_after(const struct call *call);
+void write_detect_before(const struct live_step *step);
+void write_detect_after(const struct live_step *step);
 
 /* Writes the answers that have come to the trace. */
 void write_detect_collect(void);

@@ -117,10 +117,10 @@ void player_advance(void)
         held_up.buffer = NULL;
 }
 
-static void insist(const struct call *call, bool only_for_now)
+static void insist(const struct live_step *step, bool only_for_now)
 {
     /* Pinned, so that making room for advice cannot evict what the step is about to use. */
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &step->working_set)
     {
         operand->buffer->pins++;
     }
@@ -128,30 +128,30 @@ static void insist(const struct call *call, bool only_for_now)
         carry_out(&held_up, residency_make_room);
         held_up.buffer = NULL;
     }
-    WORKING_SET_EACH(operand, &call->working_set)
+    WORKING_SET_EACH(operand, &step->working_set)
     {
         operand->buffer->pins--;
     }
 }
 
-void player_step(const struct call *call)
+void player_step(const struct live_step *step)
 {
     static struct live_buffer **named;
     static size_t capacity;
-    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, call->working_set.count)))
+    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, step->working_set.count)))
         return;
-    insist(call, false);
+    insist(step, false);
 
-    for (size_t i = 0; i < call->working_set.count; i++)
-        named[i] = &call->working_set.items[i].buffer->live;
+    for (size_t i = 0; i < step->working_set.count; i++)
+        named[i] = &step->working_set.items[i].buffer->live;
     bool matched =
-        follower_step(follower, call->signature, call->name->text, named, call->working_set.count);
+        follower_step(follower, step->signature, step->name->text, named, step->working_set.count);
     shim.stats->matched += matched;
     if (!matched && on_plan)
-        diverge(call->name->text, call->number);
+        diverge(step->name->text, step->number);
     on_plan = matched;
     residency.next_use = follower_expected(follower) ? next_use : NULL;
-    insist(call, true);
+    insist(step, true);
 }
 
 bool player_graph_order(uint32_t *nodes, size_t count)

@@ -3,7 +3,7 @@
 #ifndef FRUGAL_SHIM_REPLAY_PLAYER_H
 #define FRUGAL_SHIM_REPLAY_PLAYER_H
 
-#include "shim/call/call.h"
+#include "shim/memory/step.h"
 
 /* Reads this process's plan, the first time. Reports and returns false on failure. */
 bool player_load(void);
@@ -20,8 +20,8 @@ bool player_needs_soon(uint64_t bytes);
 void player_allocate(struct paged_buffer *buffer);
 void player_release(struct paged_buffer *buffer);
 
-/* CALL is about to be issued: makes the moves that are due before it. */
-void player_step(const struct call *call);
+/* STEP is about to be issued: makes the moves that are due before it. */
+void player_step(const struct live_step *step);
 
 /* Makes the moves ahead of the coming step, as far as there is room. */
 void player_advance(void);

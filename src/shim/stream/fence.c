@@ -1,7 +1,5 @@
 #include "shim/stream/fence.h"
 
-void (*lane_on_progress)(void);
-
 struct tracked_stream *tracked_stream_create(bool urgent)
 {
     int least, greatest;
@@ -58,8 +56,8 @@ static void note_passed(struct tracked_stream *tracked, uint64_t sequence)
     for (uint64_t at = with_event(tracked, tracked->finished + 1); at <= sequence; at++)
         tracked->watched[at % STREAM_EVENTS] = false;
     tracked->finished = max_u64(tracked->finished, sequence);
-    if (lane_on_progress)
-        lane_on_progress();
+    if (tracked->on_progress)
+        tracked->on_progress();
     shim_wake();
 }
 
@@ -97,11 +95,13 @@ static void watch(void *argument)
     }
 }
 
-void fence_watch(struct fence fence)
+void fence_watch(struct fence fence, void (*on_progress)(void))
 {
     if (fence_passed(fence))
         return;
     struct tracked_stream *tracked = fence.tracked;
+    if (on_progress)
+        tracked->on_progress = on_progress;
     tracked->watched[with_event(tracked, fence.sequence) % STREAM_EVENTS] = true;
     tracked->watched_until = max_u64(tracked->watched_until, fence.sequence);
     if (tracked->has_watcher) {
@@ -114,7 +114,7 @@ void fence_watch(struct fence fence)
 
 bool fence_wait(struct fence fence, const char *what)
 {
-    fence_watch(fence);
+    fence_watch(fence, NULL);
     while (!fence_passed(fence) && shim_wait(what))
         continue;
     return !shim.error;

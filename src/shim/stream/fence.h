@@ -24,6 +24,7 @@ struct tracked_stream {
     CUevent events[STREAM_EVENTS];
     bool watched[STREAM_EVENTS];
     uint64_t watched_until;
+    void (*on_progress)(void);
     bool has_watcher, stopping;
     pthread_t watcher;
     pthread_cond_t wanted;
@@ -40,9 +41,6 @@ struct fences {
     struct fence *items;
     size_t count, capacity;
 };
-
-/* Called, with the lock held, whenever a tracked stream is found to have moved on. */
-extern void (*lane_on_progress)(void);
 
 /* A tracked stream on a new non-blocking stream of the shim's own. Fails the shim and gives NULL.
  */
@@ -68,8 +66,9 @@ static inline bool fence_passed(struct fence fence)
 /* Asks the driver. */
 bool fence_poll(struct fence fence);
 
-/* Has a thread wait for FENCE, so that fence_passed comes true. */
-void fence_watch(struct fence fence);
+/* Has a thread wait for FENCE, so that fence_passed comes true. Unless ON_PROGRESS is NULL, it is
+ * called from then on, with the lock held, whenever FENCE's stream is found to have advanced. */
+void fence_watch(struct fence fence, void (*on_progress)(void));
 
 /* Waits. False if the shim has failed. */
 bool fence_wait(struct fence fence, const char *what);
