@@ -6,7 +6,7 @@
 #include "launcher/launcher.h"
 #include "launcher/options.h"
 
-enum { OPTION_STOP_AFTER = OPTION_OWN, OPTION_VERIFY };
+enum { OPTION_STOP_AFTER = OPTION_OWN, OPTION_VERIFY, OPTION_RANGES };
 
 static const char help[] =
     "Usage: frugal-profile [OPTION...] -- PROGRAM [ARG...]\n"
@@ -17,6 +17,8 @@ static const char help[] =
     "                           (default: auto, what the card has free)\n"
     "      --stop-after WHEN    end the program after this many steps, or after a\n"
     "                           time such as 90s or 10m\n"
+    "      --ranges             measure which bytes each kernel uses, so that a\n"
+    "                           plan can move parts of a buffer; takes two runs\n"
     "      --verify             run each kernel with all other buffers unmapped, and\n"
     "                           name one that reaches them\n" SHARED_HELP;
 
@@ -24,6 +26,7 @@ static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"stop-after", required_argument, NULL, OPTION_STOP_AFTER},
     {"verify", no_argument, NULL, OPTION_VERIFY},
+    {"ranges", no_argument, NULL, OPTION_RANGES},
     SHARED_OPTIONS,
     {0},
 };
@@ -53,7 +56,7 @@ static void name_after(const char *program, char profile[PATH_MAX])
 
 int main(int argc, char **argv)
 {
-    static struct settings settings = {.record = true, .limit = LIMIT_AUTO};
+    static struct settings settings = {.record = true, .limit = LIMIT_AUTO, .store = STORE_ON_HOST};
     command_start("frugal-profile", EXIT_LAUNCHER);
     for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
         if (option == 'o')
@@ -62,6 +65,8 @@ int main(int argc, char **argv)
             take_stop(optarg, &settings);
         else if (option == OPTION_VERIFY)
             settings.verify = true;
+        else if (option == OPTION_RANGES)
+            settings.ranges = true;
         else
             options_take(option, argv, help, &settings);
     }

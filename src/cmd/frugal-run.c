@@ -24,7 +24,7 @@ static const struct option options[] = {
 
 int main(int argc, char **argv)
 {
-    static struct settings settings;
+    static struct settings settings = {.store = STORE_AS_PLANNED};
     command_start("frugal-run", EXIT_LAUNCHER);
     int own = 1;
     while (own < argc && strcmp(argv[own], "--") != 0)

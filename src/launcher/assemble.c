@@ -210,28 +210,28 @@ static void build(struct assembly *assembly, enum trace_tag tag, const union tra
         xcheck(profile_add_use(assembly->profile, assembly->buffers[record->number].index, true));
 }
 
-static void describe_device(const struct stats *stats, struct profile *profile)
+static void describe_device(const struct process *process, struct profile *profile)
 {
-    profile->device.name = profile_intern(profile, stats->device);
-    profile->device.memory = stats->memory;
-    profile->device.granularity = stats->granularity;
-    profile->device.free = stats->free;
-    memcpy(profile->link, stats->link, sizeof profile->link);
-    profile->map_ns = stats->map_ns;
-    profile->unmap_ns = stats->unmap_ns;
-    profile->cut_short = !stats->ended || stats->stopped;
-    if (stats->ended)
-        profile->measured_ns = (double)(stats->end_ns - stats->start_ns);
+    profile->device.name = profile_intern(profile, process->card.name);
+    profile->device.memory = process->card.memory;
+    profile->device.granularity = process->card.granularity;
+    profile->device.free = process->card.free;
+    memcpy(profile->link, process->card.link, sizeof profile->link);
+    profile->map_ns = process->card.map_ns;
+    profile->unmap_ns = process->card.unmap_ns;
+    profile->cut_short = !process->status.ended || process->status.stopped;
+    if (process->status.ended)
+        profile->measured_ns = (double)(process->stats.end_ns - process->stats.start_ns);
 }
 
-bool assemble_profile(const char *trace, const struct stats *stats, struct profile *profile)
+bool assemble_profile(const char *trace, const struct process *process, struct profile *profile)
 {
     FILE *stream = fopen(trace, "r");
     if (!stream) {
         message("cannot read the recording %s: %s", trace, strerror(errno));
         return false;
     }
-    describe_device(stats, profile);
+    describe_device(process, profile);
     struct assembly assembly = {.profile = profile, .graph = NO_STEP};
     read_trace(stream, &assembly, survey);
     read_trace(stream, &assembly, take_times);
@@ -245,8 +245,9 @@ bool assemble_profile(const char *trace, const struct stats *stats, struct profi
     fclose(stream);
 
     timing_apply(assembly.timings, profile);
-    profile->fixed = stats->fixed + profile->kept;
-    if (assembly.attribution.unseen_kernels && stats->ended && !stats->other_contexts)
+    profile->fixed = process->stats.fixed + profile->kept;
+    if (assembly.attribution.unseen_kernels && process->status.ended &&
+        !process->status.other_contexts)
         message("%zu kernels ran without passing through the shim, and are not in the profile; "
                 "does the program open the driver by its full path?",
                 assembly.attribution.unseen_kernels);

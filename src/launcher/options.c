@@ -1,5 +1,6 @@
 #include "launcher/options.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -31,6 +32,17 @@ static void take_selector(const char *selector, struct settings *settings)
     memcpy(end, selector, size);
 }
 
+static int take_store(const char *text)
+{
+    if (strcmp(text, "host") == 0)
+        return STORE_ON_HOST;
+    const char *digits = strncmp(text, "gpu:", 4) == 0 ? text + 4 : "";
+    size_t length = strspn(digits, "0123456789");
+    if (!length || length > 4 || digits[length])
+        command_misuse("--store: '%s' is neither host nor a device such as gpu:1", text);
+    return (int)strtol(digits, NULL, 10);
+}
+
 void options_take_name(const char *name, char field[PATH_MAX])
 {
     if (!*name)
@@ -58,6 +70,15 @@ void options_take(int option, char **argv, const char *help, struct settings *se
         break;
     case OPTION_REPORT:
         options_take_name(optarg, settings->report);
+        break;
+    case OPTION_NO_IN_PLACE:
+        settings->no_in_place = true;
+        break;
+    case OPTION_STORE:
+        settings->store = take_store(optarg);
+        break;
+    case OPTION_SHOW_FREE:
+        settings->show_free = take_size("--show-free", optarg);
         break;
     case OPTION_VERSION:
         command_version();

@@ -12,6 +12,9 @@ enum {
     OPTION_CHUNK,
     OPTION_RESIDENT,
     OPTION_REPORT,
+    OPTION_NO_IN_PLACE,
+    OPTION_STORE,
+    OPTION_SHOW_FREE,
     OPTION_VERSION,
     OPTION_OWN, /* a command's own start here */
 };
@@ -23,6 +26,9 @@ enum {
     {"chunk", required_argument, NULL, OPTION_CHUNK},                                              \
     {"resident", required_argument, NULL, OPTION_RESIDENT},                                        \
     {"report", required_argument, NULL, OPTION_REPORT},                                            \
+    {"no-in-place", no_argument, NULL, OPTION_NO_IN_PLACE},                                        \
+    {"store", required_argument, NULL, OPTION_STORE},                                              \
+    {"show-free", required_argument, NULL, OPTION_SHOW_FREE},                                      \
     {"version", no_argument, NULL, OPTION_VERSION},                                                \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */
@@ -32,6 +38,9 @@ enum {
     "      --chunk SIZE         the unit that moves when there is no plan\n"                       \
     "      --resident SELECTOR  never move the buffers from this call site (a glob),\n"            \
     "                           or those of size=BYTES; may be repeated\n"                         \
+    "      --no-in-place        never run a step on buffers in host memory\n"                      \
+    "      --store gpu:N|host   where evicted memory goes\n"                                       \
+    "      --show-free SIZE     the free memory that the program is told of\n"                     \
     "      --report FILE        write the run's figures as YAML\n"                                 \
     "  -h, --help               show this help\n"                                                  \
     "      --version            show the version\n"                                                \

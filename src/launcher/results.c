@@ -90,6 +90,14 @@ static bool write_report(const void *subject, FILE *stream)
         {"demand-fetches", stats->demand_fetches, false},
         {"last-demand-step", stats->last_demand_step, !stats->demand_fetches},
         {"over-limit-steps", stats->over_limit_steps, false},
+        {"in-place-steps", stats->in_place_steps, false},
+        {"in-place-bytes", stats->in_place_bytes, false},
+        {"store", stats->store, false},
+        {"demand-bytes", stats->demand_bytes, false},
+        {"prefetched", stats->prefetched, false},
+        {"wasted", stats->wasted, false},
+        {"adapted-steps", stats->adapted_steps, false},
+        {"unadvised-steps", stats->unadvised_steps, false},
         {"graphs-split", stats->graphs_split, false},
         {"graphs-whole", stats->graphs_whole, false},
         {"graphs-reordered", stats->graphs_reordered, false},
@@ -101,11 +109,13 @@ static bool write_report(const void *subject, FILE *stream)
     return true;
 }
 
-static void say_closing_line(const struct stats *stats)
+static void say_closing_line(const struct process *process)
 {
-    char *steps = stats->planned ? xformat("%" PRIu64 " of %" PRIu64 " steps matched the plan",
-                                           stats->matched, stats->steps)
-                                 : xformat("%" PRIu64 " steps with no plan", stats->steps);
+    const struct stats *stats = &process->stats;
+    char *steps = process->status.planned
+                      ? xformat("%" PRIu64 " of %" PRIu64 " steps matched the plan", stats->matched,
+                                stats->steps)
+                      : xformat("%" PRIu64 " steps with no plan", stats->steps);
     char *diverged = xformat(", first diverged at step %" PRIu64 " (%s)", stats->first_divergence,
                              stats->first_divergence_name);
     message("peak %s of %s, moved %s in and %s out, %s, %" PRIu64 " fetches on demand%s",
@@ -131,14 +141,15 @@ static bool write_profile(const void *subject, FILE *stream)
     return profile_write(subject, stream);
 }
 
-static bool save_profile(const struct run *run, const struct stats *stats, const char *stem)
+static bool save_profile(const struct run *run, const struct process *process, const char *stem)
 {
-    if (stats->trace_lost)
+    if (process->status.trace_lost)
         return false;
     char *trace = xformat("%s" SESSION_TRACE, stem), *path = NULL;
     struct profile profile = {0};
-    if (assemble_profile(trace, stats, &profile) && describe_run(run, &profile))
-        path = write_own_file(run, stats->profile, stats->pid, write_profile, &profile);
+    if (assemble_profile(trace, process, &profile) && describe_run(run, &profile))
+        path = write_own_file(run, process->status.profile, process->status.pid, write_profile,
+                              &profile);
     bool saved = path;
     if (saved)
         message("wrote %s: %zu steps, %zu buffers%s", path, profile.step_count,
@@ -149,55 +160,57 @@ static bool save_profile(const struct run *run, const struct stats *stats, const
     return saved;
 }
 
-static bool close_process(const struct run *run, const struct stats *stats, const char *stem)
+static bool close_process(const struct run *run, const struct process *process, const char *stem)
 {
-    bool closed = !run->settings->record || save_profile(run, stats, stem);
-    if (*stats->report) {
-        char *path = write_own_file(run, stats->report, stats->pid, write_report, stats);
+    bool closed = !run->settings->record || save_profile(run, process, stem);
+    if (*process->status.report) {
+        char *path = write_own_file(run, process->status.report, process->status.pid, write_report,
+                                    &process->stats);
         closed = closed && path;
         free(path);
     }
-    say_closing_line(stats);
-    if (run->settings->strict && stats->divergences) {
+    say_closing_line(process);
+    if (run->settings->strict && process->stats.divergences) {
         message("--strict: the program left the plan");
         return false;
     }
     return closed;
 }
 
-static bool read_stats(const char *path, struct stats *stats)
+static bool read_process(const char *path, struct process *process)
 {
     FILE *stream = fopen(path, "r");
     if (!stream)
         return false;
-    bool whole = fread(stats, sizeof *stats, 1, stream) == 1;
+    bool whole = fread(process, sizeof *process, 1, stream) == 1;
     fclose(stream);
-    if (whole && stats->ended_early && !stats->divergences++) {
-        stats->first_divergence = stats->steps;
-        snprintf(stats->first_divergence_name, sizeof stats->first_divergence_name,
+    if (whole && process->status.ended_early && !process->stats.divergences++) {
+        process->stats.first_divergence = process->stats.steps;
+        snprintf(process->stats.first_divergence_name, sizeof process->stats.first_divergence_name,
                  "the program ended early");
     }
     return whole;
 }
 
-static int is_stats(const struct dirent *entry)
+static int is_process(const struct dirent *entry)
 {
-    return strstr(entry->d_name, SESSION_STATS) != NULL;
+    return strstr(entry->d_name, SESSION_PROCESS) != NULL;
 }
 
 enum results results_write(const struct run *run)
 {
     bool failed = false, stopped = false, managed = false;
     struct dirent **entries = NULL;
-    int count = scandir(run->folder, &entries, is_stats, versionsort);
+    int count = scandir(run->folder, &entries, is_process, versionsort);
     for (int i = 0; i < count; i++) {
-        struct stats stats;
+        struct process process;
         char *path = xformat("%s/%s", run->folder, entries[i]->d_name);
-        if (read_stats(path, &stats)) {
+        if (read_process(path, &process)) {
             *strrchr(path, '.') = '\0';
-            failed |= (stats.started && !close_process(run, &stats, path)) || stats.failed;
-            stopped |= stats.stopped;
-            managed |= stats.started;
+            failed |= (process.status.started && !close_process(run, &process, path)) ||
+                      process.status.failed;
+            stopped |= process.status.stopped;
+            managed |= process.status.started;
         } else {
             failed = true;
         }

@@ -21,7 +21,7 @@ static bool host_has_room(uint64_t size)
     const char *source;
     uint64_t limit = host_store_limit(&source);
     uint64_t total = movable_bytes + size;
-    if (shim.stats->planned || total <= residency.budget ||
+    if (shim.status->planned || total <= residency.budget ||
         total - residency.budget + 2 * shim.chunk <= limit)
         return true;
     message("out of host memory: with %s more, %s would not fit the device, and %s allows %s",

@@ -107,7 +107,7 @@ CUresult unpaged_free(struct unpaged *unpaged, struct fence freed_at)
     unpaged->freed_at = freed_at;
     count(unpaged->bytes, -1);
     /* Streams of other contexts are not followed, so only the driver can wait for them. */
-    if (unpaged->bytes >= shim.granularity || unpaged->exported || shim.stats->other_contexts) {
+    if (unpaged->bytes >= shim.granularity || unpaged->exported || shim.status->other_contexts) {
         result = give_back(unpaged);
     } else {
         size_cache_put(&cached, &unpaged->cache_entry, unpaged->bytes);

@@ -110,13 +110,13 @@ static void say_remedy(void)
 
 void verify_after(const struct call *call)
 {
-    if (!runs_kernels(call) || shim.stats->failed)
+    if (!runs_kernels(call) || shim.status->failed)
         return;
     CUresult result = driver.cuStreamSynchronize(call->step.tracked->stream);
     if (result != CUDA_ERROR_ILLEGAL_ADDRESS)
         return;
     shim_fail(result);
-    shim.stats->failed = true;
+    shim.status->failed = true;
     message("--verify: step %" PRIu32 " (%.500s) touched memory that its arguments do not name",
             call->step.number, call->step.name->text);
     say_remedy();

@@ -26,45 +26,53 @@ static bool read_settings(const char *folder)
 }
 
 /* A process that execs keeps its id, so the name has a random part too. */
-static struct stats *create_stats(const char *folder)
+static bool share_process(const char *folder)
 {
-    snprintf(stem, sizeof stem, "%s/%d-XXXXXX" SESSION_STATS, folder, getpid());
-    int descriptor = mkostemps(stem, sizeof SESSION_STATS - 1, O_CLOEXEC);
+    snprintf(stem, sizeof stem, "%s/%d-XXXXXX" SESSION_PROCESS, folder, getpid());
+    int descriptor = mkostemps(stem, sizeof SESSION_PROCESS - 1, O_CLOEXEC);
     if (descriptor < 0)
-        return NULL;
+        return false;
     *strrchr(stem, '.') = '\0';
-    /* With its blocks in hand, a full disk cannot turn a store into a signal. */
-    errno = posix_fallocate(descriptor, 0, sizeof(struct stats));
-    void *stats =
-        errno ? MAP_FAILED
-              : mmap(NULL, sizeof(struct stats), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    /* With the blocks allocated now, a full disk cannot turn a later store into SIGBUS. */
+    struct process *process = MAP_FAILED;
+    errno = posix_fallocate(descriptor, 0, sizeof *process);
+    if (!errno)
+        process = mmap(NULL, sizeof *process, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
-    return stats == MAP_FAILED ? NULL : stats;
+    if (process == MAP_FAILED)
+        return false;
+    shim.status = &process->status;
+    shim.card = &process->card;
+    shim.stats = &process->stats;
+    shim.status->pid = getpid();
+    return true;
 }
 
-/* The driver refuses such a child, and the shared statistics and trace are the parent's. */
+/* The driver refuses a forked child, and the shared files are the parent's. */
 static void leave_in_child(void)
 {
     shim_reset_lock();
     joined = false;
     shim.running = false;
+    shim.status = NULL;
+    shim.card = NULL;
     shim.stats = NULL;
 }
 
 static void join(void)
 {
     const char *folder = getenv(SESSION_VARIABLE);
-    if (!folder || !read_settings(folder) || !(shim.stats = create_stats(folder))) {
+    if (!folder || !read_settings(folder) || !share_process(folder)) {
         message("process %d runs without frugal: %s: %s", getpid(),
                 folder ? folder : SESSION_VARIABLE, folder ? strerror(errno) : "not set");
         return;
     }
     message_prefix = settings.command;
     shim.settings = &settings;
-    shim.stats->pid = getpid();
+    shim.card->free = settings.show_free;
     pthread_atfork(NULL, NULL, leave_in_child);
     joined = driver_load();
-    shim.stats->failed = !joined;
+    shim.status->failed = !joined;
 }
 
 bool session_join(void)
@@ -81,8 +89,8 @@ bool session_is_joined(void)
 
 bool session_name_outputs(void)
 {
-    return session_expand(settings.profile, shim.stats->profile) &&
-           session_expand(settings.report, shim.stats->report);
+    return session_expand(settings.profile, shim.status->profile) &&
+           session_expand(settings.report, shim.status->report);
 }
 
 const char *session_trace_path(void)

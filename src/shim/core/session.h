@@ -1,11 +1,10 @@
-/* This process's part in the launcher's session: the settings, and a shared statistics of its own.
- */
+/* This process's part in the launcher's session: the settings, and its own struct process. */
 #ifndef FRUGAL_SHIM_CORE_SESSION_H
 #define FRUGAL_SHIM_CORE_SESSION_H
 
 #include <stdbool.h>
 
-/* Joins unless it has, setting shim.settings, shim.shared statistics and `driver`. False if it
+/* Joins unless it has, setting `driver` and shim's settings, status, card and stats. False if it
  * cannot, or in a child forked after joining: every call then passes through. Call it without the
  * lock. */
 bool session_join(void);

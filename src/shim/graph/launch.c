@@ -163,7 +163,7 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
 static bool prepare_whole(const struct graph *graph, struct call *call)
 {
     bool forced = must_run_whole(graph) || !call->step.tracked;
-    if (!forced && (shim.settings->record || shim.stats->planned))
+    if (!forced && (shim.settings->record || shim.status->planned))
         return false;
     describe_whole(graph, call);
     if (forced || pager_fits(&call->step.working_set)) {

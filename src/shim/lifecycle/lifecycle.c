@@ -27,19 +27,18 @@ static bool is_primary;
 
 static bool describe_device(void)
 {
-    struct stats *stats = shim.stats;
     size_t available, total;
     unsigned flags;
     int active;
     if (!MUST(cuCtxGetDevice, &shim.device) || !handles_start() ||
-        !MUST(cuDeviceGetName, stats->device, sizeof stats->device, shim.device) ||
+        !MUST(cuDeviceGetName, shim.card->name, sizeof shim.card->name, shim.device) ||
         !MUST(cuMemGetInfo, &available, &total) ||
         !MUST(cuDevicePrimaryCtxGetState, shim.device, &flags, &active))
         return false;
-    stats->memory = total;
-    stats->granularity = shim.granularity;
-    if (!stats->free)
-        stats->free = available;
+    shim.card->memory = total;
+    shim.card->granularity = shim.granularity;
+    if (!shim.card->free)
+        shim.card->free = available;
 
     CUcontext primary = NULL;
     if (active && MUST(cuDevicePrimaryCtxRetain, &primary, shim.device))
@@ -54,7 +53,7 @@ static void set_limit(void)
     uint64_t limit = shim.settings->limit ? shim.settings->limit : player_plan()->limit;
     uint64_t fixed = usage_fixed(), available = usage_free();
     if (limit == LIMIT_AUTO) {
-        limit = fixed + available - min_u64(stats->memory / AUTO_MARGIN, available / 2);
+        limit = fixed + available - min_u64(shim.card->memory / AUTO_MARGIN, available / 2);
     } else if (limit > fixed + available) {
         message("the card has room for only %s, which is less than the limit of %s",
                 size_text(fixed + available).text, size_text(limit).text);
@@ -76,7 +75,7 @@ static void set_chunk(void)
     if (!shim.chunk)
         shim.chunk = max_u64(granules, 1) * shim.granularity;
     /* No chunk can use more than the card, whatever a file says. */
-    shim.chunk = min_u64(shim.chunk, round_up(shim.stats->memory, shim.granularity));
+    shim.chunk = min_u64(shim.chunk, round_up(shim.card->memory, shim.granularity));
 }
 
 static void begin_exit(void)
@@ -107,9 +106,9 @@ static bool start(void)
         return false;
 
     /* Registered after the driver's and the runtime's own, so that it runs before them. */
-    if (!shim.stats->started)
+    if (!shim.status->started)
         atexit(begin_exit);
-    shim.stats->started = true;
+    shim.status->started = true;
     return true;
 }
 
@@ -124,7 +123,7 @@ CUresult lifecycle_start(bool *managed)
         driver_unrelax(mode);
         if (!shim.running) {
             shim_fail(CUDA_ERROR_NOT_INITIALIZED);
-            shim.stats->failed = true;
+            shim.status->failed = true;
         }
     }
     *managed = shim.running && current == shim.context;
@@ -139,17 +138,19 @@ void lifecycle_memory_info(size_t *available, size_t *total)
         return;
     if (!player_load()) {
         shim_fail(CUDA_ERROR_NOT_INITIALIZED);
-        shim.stats->failed = true;
+        shim.status->failed = true;
         return;
     }
-    if (!shim.stats->free)
-        shim.stats->free = *available;
+    if (!shim.card->free)
+        shim.card->free = *available;
 
     const struct profile *recorded = &player_plan()->profile;
-    uint64_t first = recorded->device.free ? recorded->device.free : shim.stats->free;
+    uint64_t first = recorded->device.free && !shim.settings->show_free ? recorded->device.free
+                                                                        : shim.card->free;
     *available = first - min_u64(allocator_live_bytes(), first);
     if (recorded->device.free)
         *total = recorded->device.memory;
+    *total = max_u64(*total, first);
 }
 
 bool lifecycle_is_primary(CUdevice device)

@@ -22,7 +22,7 @@ bool arena_start(void)
     CUresult result;
     while ((result = driver.cuMemAddressReserve(&arena.base, size, shim.granularity, 0, 0)) ==
                CUDA_ERROR_OUT_OF_MEMORY &&
-           size > shim.stats->memory)
+           size > shim.card->memory)
         size /= 2;
     if (!shim_check(result, "cuMemAddressReserve"))
         return false;

@@ -43,7 +43,7 @@ bool digest_peek(CUstream stream, CUdeviceptr address, uint64_t words, CUdevicep
 bool digest_start(void)
 {
     const size_t sum_bytes = (DIGEST_RECORDER_SLOTS + 1) * sizeof(struct digest);
-    size_t slots = DIGEST_RECORDER_SLOTS + shim.stats->memory / shim.granularity + 1;
+    size_t slots = DIGEST_RECORDER_SLOTS + shim.card->memory / shim.granularity + 1;
     CUmodule module;
     CUstream stream;
     /* The trial run loads the kernels now: loading one later would wait for the program's. */

@@ -34,7 +34,7 @@ static bool list_processes(struct processes *processes)
 static uint64_t bytes_of(const struct processes *processes, unsigned pid)
 {
     for (unsigned i = 0; i < processes->count; i++)
-        if (processes->items[i].pid == pid && processes->items[i].bytes <= shim.stats->memory)
+        if (processes->items[i].pid == pid && processes->items[i].bytes <= shim.card->memory)
             return processes->items[i].bytes;
     return 0;
 }
@@ -96,7 +96,7 @@ uint64_t usage_fixed(void)
 {
     handles_freeze();
     uint64_t handles = handles_bytes();
-    uint64_t used = max_u64(shim.stats->memory - usage_free(), handles) - handles;
+    uint64_t used = max_u64(shim.card->memory - usage_free(), handles) - handles;
     /* NVML is slow, so it is asked only after a change. */
     if (used != used_by_others_and_fixed && !shim.error) {
         struct processes processes;

@@ -60,7 +60,7 @@ CUresult budget_reserve(uint64_t bytes)
         return CUDA_SUCCESS;
     SAY_ONCE("the memory that cannot move has grown past the limit of %s",
              size_text(shim.stats->limit).text);
-    shim.stats->failed |= shim.settings->strict;
+    shim.status->failed |= shim.settings->strict;
     return shim.settings->strict ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 
@@ -101,7 +101,7 @@ CUresult budget_exceed(uint64_t missing, const char *step)
                 : card_has_room ? ""
                                 : "; the card has no room for it");
     stats->over_limit_steps += !within_limit;
-    stats->failed |= !runs && shim.settings->strict;
+    shim.status->failed |= !runs && shim.settings->strict;
     account.overdrawn |= runs;
     return runs ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }

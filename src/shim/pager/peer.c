@@ -11,7 +11,7 @@ static size_t sharer_count, sharer_capacity;
 
 void peer_note(void)
 {
-    shim.stats->other_contexts = true;
+    shim.status->other_contexts = true;
     SAY_ONCE("memory on other devices and in other contexts is outside the limit");
 }
 

@@ -55,7 +55,7 @@ static bool measure_link(const struct rig *rig)
         return false;
     for (int direction = 0; direction < 2; direction++) {
         double latency = fmin(tiny[direction], large[direction] / 2);
-        shim.stats->link[direction] = (struct link){
+        shim.card->link[direction] = (struct link){
             round((double)(bytes - TINY_BYTES) * 1e9 / fmax(large[direction] - latency, 1)),
             round(latency)};
     }
@@ -78,8 +78,8 @@ static bool measure_mapping(struct handle *handle)
         mapping += mapped - start;
         unmapping += cupti_clock() - mapped;
     }
-    shim.stats->map_ns = round((double)mapping / REPEATS);
-    shim.stats->unmap_ns = round((double)unmapping / REPEATS);
+    shim.card->map_ns = round((double)mapping / REPEATS);
+    shim.card->unmap_ns = round((double)unmapping / REPEATS);
     return MUST(cuMemAddressFree, address, handle->size);
 }
 

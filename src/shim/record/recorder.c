@@ -44,7 +44,7 @@ bool recorder_start(const char *trace)
         started = true;
         recording = trace_open(trace) && cupti_start() && calibrate();
         if (!recording) {
-            shim.stats->trace_lost = true;
+            shim.status->trace_lost = true;
             return false;
         }
         shim.stats->start_ns = resumed = cupti_clock();
@@ -78,7 +78,7 @@ void recorder_complete(void)
     recorder_settle();
     recorder_pause();
     trace_flush();
-    shim.stats->ended = !shim.error;
+    shim.status->ended = !shim.error;
 }
 
 void recorder_stop_if_due(void)
@@ -88,11 +88,11 @@ void recorder_stop_if_due(void)
         return;
     shim_lock();
     bool due =
-        recording && !shim.stats->stopped &&
+        recording && !shim.status->stopped &&
         (settings->stop_steps ? shim.stats->steps >= settings->stop_steps
                               : (double)(resumed - shim.stats->start_ns) >= settings->stop_ns);
     if (due) {
-        shim.stats->stopped = true;
+        shim.status->stopped = true;
         recorder_complete();
         recording = false;
     }

@@ -15,7 +15,7 @@ static size_t pending_size;
 static void lose(void)
 {
     message("cannot write the recording in the temporary folder: %s; set TMPDIR", strerror(errno));
-    shim.stats->trace_lost = true;
+    shim.status->trace_lost = true;
 }
 
 bool trace_open(const char *path)

@@ -12,7 +12,7 @@ static bool on_plan = true;
 bool player_load(void)
 {
     char name[PATH_MAX], path[2 * PATH_MAX];
-    if (!*shim.settings->plan || shim.stats->planned)
+    if (!*shim.settings->plan || shim.status->planned)
         return true;
     if (!session_expand(shim.settings->plan, name))
         return false;
@@ -21,7 +21,7 @@ bool player_load(void)
         !session_host_suffices(&plan, shim.settings->host_limit))
         return false;
     follower = follower_new(&plan);
-    shim.stats->planned = follower;
+    shim.status->planned = follower;
     return shim_have_memory(follower);
 }
 
@@ -161,5 +161,5 @@ bool player_graph_order(uint32_t *nodes, size_t count)
 
 void player_note_end(void)
 {
-    shim.stats->ended_early = follower && on_plan && !follower_may_end(follower);
+    shim.status->ended_early = follower && on_plan && !follower_may_end(follower);
 }

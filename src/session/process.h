@@ -1,0 +1,86 @@
+/* What one process tells the launcher. The shim maps it from a file, so it is current however the
+ * process ends. */
+#ifndef FRUGAL_SESSION_PROCESS_H
+#define FRUGAL_SESSION_PROCESS_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "format/profile.h"
+
+/* Control state: what the launcher is to do about the process. */
+struct status {
+    pid_t pid;
+    bool started;        /* it allocated device memory, and so was managed */
+    bool planned;        /* it has a plan */
+    bool failed;         /* the launcher must exit 125; the shim has said why */
+    bool stopped;        /* by --stop-after */
+    bool ended;          /* the trace is complete */
+    bool ended_early;    /* before the plan did */
+    bool trace_lost;     /* the shim has said why */
+    bool other_contexts; /* it used a context besides the managed one */
+    bool bypassed;       /* it initialised the driver without calling the shim */
+    unsigned frameworks; /* a bit for each loaded enum framework */
+    char profile[PATH_MAX], report[PATH_MAX];
+};
+
+/* The managed device, as the shim found it. */
+struct card {
+    char name[256];
+    uint64_t memory, granularity;
+    uint64_t free; /* what the program is told of at the start */
+    bool in_place; /* host memory can be mapped at a buffer's address */
+
+    /* Measured only while profiling. */
+    struct link link[2];            /* to the store, by enum direction */
+    struct link host_link[2];       /* the same unless the store is another device */
+    double memory_bytes_per_second; /* a kernel's rate over the device's own memory */
+    double map_ns, unmap_ns;
+};
+
+#define OVERSIZED_BUFFERS 3
+
+/* A step whose working set did not fit the limit. */
+struct oversized_step {
+    uint64_t step;
+    uint64_t bytes; /* the limit that it needs; 0 if there was no such step */
+    char name[1024];
+    uint32_t buffer_count;
+    struct {
+        uint64_t bytes; /* 0 if there are fewer */
+        char site[512];
+    } largest[OVERSIZED_BUFFERS];
+};
+
+/* Counters for the report and the closing remarks. frugal-run(1) defines those in the report. */
+struct stats {
+    uint64_t start_ns, end_ns;
+
+    uint64_t limit, peak, fixed, host, kept;
+    uint64_t store;            /* the most bytes held on the device that --store names */
+    uint64_t managed, own_vmm; /* allocated in all with cuMemAllocManaged, and with cuMemCreate */
+    uint64_t moved[2], dropped;
+
+    uint64_t steps, matched, divergences, first_divergence;
+    char first_divergence_name[256];
+    uint64_t demand_fetches, last_demand_step;
+    uint64_t demand_bytes;    /* fetched by the step that needed them */
+    uint64_t prefetched;      /* fetched ahead of their step, on the plan's advice */
+    uint64_t wasted;          /* of those, evicted or freed before any use */
+    uint64_t adapted_steps;   /* whose moves were rescheduled from the profile at run time */
+    uint64_t unadvised_steps; /* paged on demand because the plan did not fit them */
+
+    uint64_t over_limit_steps, in_place_steps;
+    uint64_t in_place_bytes;         /* the most that one step used in host memory */
+    struct oversized_step oversized; /* the largest of either kind */
+
+    uint64_t graphs_split, graphs_whole, graphs_reordered, graph_orders_repaired;
+};
+
+struct process {
+    struct status status;
+    struct card card;
+    struct stats stats;
+};
+
+#endif
