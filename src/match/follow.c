@@ -70,8 +70,8 @@ static bool prepare_loop(struct follower *follower)
                 follower->carried[follower->carried_count++] = buffer;
         }
     }
-    return track_init(&follower->tracks[true], plan, iteration, &plan->loop.away,
-                      &plan->loop.moves);
+    return move_index_init(&follower->schedules[true], plan, iteration, &plan->loop.away,
+                           &plan->loop.moves);
 }
 
 static bool prepare(struct follower *follower)
@@ -80,14 +80,15 @@ static bool prepare(struct follower *follower)
     struct span walk = {0, (uint32_t)plan->profile.step_count};
     follower->buckets = 2 * plan->profile.step_count + 1021;
     if (!outline_init(&follower->outline, &plan->profile) ||
-        !binder_init(&follower->binder, &follower->outline, &follower->loop) ||
-        !track_init(&follower->tracks[false], plan, walk, &(struct moves){0}, &plan->moves) ||
+        !buffer_map_init(&follower->map, &follower->outline, &follower->loop) ||
+        !move_index_init(&follower->schedules[false], plan, walk, &(struct moves){0},
+                         &plan->moves) ||
         (plan->loop.steps && !prepare_loop(follower)) || !index_uses(follower) ||
         !index_keys(follower, follower->outline.signatures, &follower->by_signature) ||
         !index_keys(follower, follower->outline.names, &follower->by_name))
         return false;
     follower->fates = malloc(
-        max_u64(follower->tracks[false].most_chunks, follower->tracks[true].most_chunks) + 1);
+        max_u64(follower->schedules[false].most_chunks, follower->schedules[true].most_chunks) + 1);
     return follower->fates != NULL;
 }
 
@@ -103,7 +104,7 @@ struct follower *follower_new(const struct plan *plan)
         follower_free(follower);
         return NULL;
     }
-    follower->due = track_moves_before(&follower->tracks[false], 0);
+    follower->due = move_index_before(&follower->schedules[false], 0);
     return follower;
 }
 
@@ -112,9 +113,9 @@ void follower_free(struct follower *follower)
     if (!follower)
         return;
     outline_free(&follower->outline);
-    binder_free(&follower->binder);
-    track_free(&follower->tracks[false]);
-    track_free(&follower->tracks[true]);
+    buffer_map_free(&follower->map);
+    move_index_free(&follower->schedules[false]);
+    move_index_free(&follower->schedules[true]);
     groups_free(&follower->uses);
     groups_free(&follower->by_signature);
     groups_free(&follower->by_name);
@@ -129,12 +130,13 @@ void follower_allocate(struct follower *follower, struct live_buffer *buffer)
 {
     /* A program allocates between launches, where places and step numbers agree. */
     bool guessing = follower->strays && follower->guess.place != NONE;
-    binder_allocate(&follower->binder, buffer, (guessing ? follower->guess : follower->next).place);
+    buffer_map_allocate(&follower->map, buffer,
+                        (guessing ? follower->guess : follower->next).place);
 }
 
 void follower_release(struct follower *follower, struct live_buffer *buffer)
 {
-    binder_release(&follower->binder, buffer);
+    buffer_map_release(&follower->map, buffer);
     for (size_t i = follower->repairs_given; i < follower->repair_count; i++)
         if (follower->repairs[i].advice.buffer == buffer)
             follower->repairs[i].advice.buffer = NULL;
@@ -142,7 +144,7 @@ void follower_release(struct follower *follower, struct live_buffer *buffer)
 
 static struct position after(const struct follower *follower, struct position position)
 {
-    const struct span *iteration = &follower->tracks[true].places;
+    const struct span *iteration = &follower->schedules[true].places;
     if (++position.place == iteration->end && position.steady)
         position.place = iteration->start;
     return position;
@@ -169,9 +171,9 @@ static void go_round(struct follower *follower)
 {
     for (uint32_t i = 0; i < follower->carried_count; i++) {
         uint32_t buffer = follower->carried[i];
-        struct live_buffer *live = follower->binder.bindings[buffer].live;
+        struct live_buffer *live = follower->map.bindings[buffer].live;
         if (live)
-            binder_carry(&follower->binder, live, follower->becomes[buffer]);
+            buffer_map_carry(&follower->map, live, follower->becomes[buffer]);
     }
 }
 
@@ -181,7 +183,7 @@ static void note_writes(const struct follower *follower, uint32_t number)
     const struct step *step = &profile->steps[number];
     for (uint32_t i = 0; i < step->use_count; i++) {
         const struct use *use = &profile->uses[step->first_use + i];
-        struct live_buffer *live = follower->binder.bindings[use->buffer].live;
+        struct live_buffer *live = follower->map.bindings[use->buffer].live;
         if (live)
             live->written = use->writes;
     }
@@ -192,13 +194,13 @@ static bool take(struct follower *follower, const struct fit *fit, const struct 
 {
     struct position position = fit->position;
     if (fit->turned_at != NONE)
-        binder_shift(&follower->binder, fit->turned_at, position.place);
+        buffer_map_shift(&follower->map, fit->turned_at, position.place);
     uint32_t number = plan_step_at(follower->plan, position.place);
-    struct agreement agreement = binder_learn(&follower->binder, number, launch->naming);
+    struct agreement agreement = buffer_map_learn(&follower->map, number, launch->naming);
     note_writes(follower, number);
     follower->repair_owed |= follower->strays || !same_position(position, follower->next);
     if (follower->repair_owed)
-        follower_repair(follower, position, launch);
+        follower_recover(follower, position, launch);
 
     follower->taken = position.place;
     follower->strays = 0;
@@ -206,7 +208,7 @@ static bool take(struct follower *follower, const struct fit *fit, const struct 
     follower->next = after(follower, position);
     if (follower->next.place <= position.place)
         go_round(follower);
-    follower->due = track_moves_before(&follower->tracks[position.steady], follower->next.place);
+    follower->due = move_index_before(&follower->schedules[position.steady], follower->next.place);
     return !agreement.resized;
 }
 
@@ -219,7 +221,7 @@ static void stray(struct follower *follower, struct position guess, const struct
     follower->due = (struct span){0};
     /* If the guess holds, what this step brings in must not be left without a part. */
     if (guess.place != NONE)
-        binder_guess(&follower->binder, plan_step_at(follower->plan, guess.place), launch->naming);
+        buffer_map_guess(&follower->map, plan_step_at(follower->plan, guess.place), launch->naming);
 }
 
 bool follower_step(struct follower *follower, uint64_t signature, const char *name,
@@ -235,7 +237,7 @@ bool follower_step(struct follower *follower, uint64_t signature, const char *na
 
     bool matched = false;
     struct position guess = nowhere;
-    struct fit fit = follower_locate(follower, &launch, &guess);
+    struct fit fit = follower_resync(follower, &launch, &guess);
     bool returns = fit.turned_at != NONE && follower->next.place > follower->loop.kernels.end;
     if (fit.likeness == UNLIKE)
         stray(follower, guess, &launch);
@@ -249,7 +251,7 @@ bool follower_step(struct follower *follower, uint64_t signature, const char *na
 struct advice follower_advice(const struct follower *follower, uint32_t buffer, uint32_t first,
                               uint32_t count, enum direction direction)
 {
-    const struct binding *binding = &follower->binder.bindings[buffer];
+    const struct binding *binding = &follower->map.bindings[buffer];
     uint64_t chunk = follower->plan->chunk;
     /* What a buffer has grown by goes with its last chunk. */
     if (binding->resized && first + count == plan_chunk_count(follower->plan, buffer))
@@ -267,10 +269,10 @@ bool follower_advise(struct follower *follower, struct advice *advice)
             return true;
         }
     }
-    const struct track *track = &follower->tracks[follower->next.steady];
+    const struct move_index *index = &follower->schedules[follower->next.steady];
     while (follower->due.start < follower->due.end) {
-        const struct move *move = &track->moves[follower->due.start++];
-        if (follower->binder.bindings[move->buffer].live) {
+        const struct move *move = &index->moves[follower->due.start++];
+        if (follower->map.bindings[move->buffer].live) {
             *advice =
                 follower_advice(follower, move->buffer, move->first, move->count, move->direction);
             advice->release = move->release;
@@ -283,7 +285,7 @@ bool follower_advise(struct follower *follower, struct advice *advice)
 uint64_t follower_distance(const struct follower *follower, struct position position,
                            uint32_t buffer)
 {
-    const struct span *places = &follower->tracks[position.steady].places;
+    const struct span *places = &follower->schedules[position.steady].places;
     uint64_t passed = 0;
     uint32_t from = position.place;
     for (int age = 0; buffer != NONE && age <= LOOP_OLDEST_CARRIED; age++, from = places->start) {

@@ -1,9 +1,9 @@
-/* The follower's insides, shared by follow.c, locate.c and repair.c. */
+/* The follower's insides, shared by follow.c, resync.c and recover.c. */
 #ifndef FRUGAL_MATCH_FOLLOWER_H
 #define FRUGAL_MATCH_FOLLOWER_H
 
-#include "match/bind.h"
-#include "match/track.h"
+#include "match/buffer_map.h"
+#include "match/move_index.h"
 
 /* A place in the walk, and whose moves are made there. */
 struct position {
@@ -28,8 +28,8 @@ struct follower {
     const struct plan *plan;
     struct outline outline;
     struct loop loop;
-    struct binder binder;
-    struct track tracks[2];              /* by position.steady */
+    struct buffer_map map;
+    struct move_index schedules[2];      /* by position.steady */
     struct groups uses;                  /* by buffer: places */
     struct groups by_signature, by_name; /* by key modulo `buckets`: places */
     size_t buckets;
@@ -46,7 +46,7 @@ struct follower {
     uint64_t search_paid;              /* when, in `steps`, the searches so far are paid off */
     uint64_t strays;                   /* steps since the last that had a place */
 
-    struct span due; /* the moves of next's track that are still to be advised */
+    struct span due; /* the moves of next's index that are still to be advised */
     struct ranked_advice *repairs;
     size_t repair_count, repair_capacity, repairs_given;
     bool repair_owed;
@@ -70,7 +70,7 @@ enum likeness follower_likeness(const struct follower *follower, uint32_t place,
 
 /* Where LAUNCH belongs; an UNLIKE fit if the follower cannot tell yet. GUESS is then the likeliest
  * position, which the next launch may confirm, or nowhere. */
-struct fit follower_locate(struct follower *follower, const struct launch *launch,
+struct fit follower_resync(struct follower *follower, const struct launch *launch,
                            struct position *guess);
 
 /* Steps from POSITION to the next use of the profile's BUFFER, or UINT64_MAX. */
@@ -78,8 +78,8 @@ uint64_t follower_distance(const struct follower *follower, struct position posi
                            uint32_t buffer);
 
 /* Queues the advice that brings residency to what the plan has as LAUNCH starts at POSITION. */
-void follower_repair(struct follower *follower, struct position position,
-                     const struct launch *launch);
+void follower_recover(struct follower *follower, struct position position,
+                      const struct launch *launch);
 
 /* Advice for COUNT chunks from FIRST of the profile's BUFFER, which must be bound. */
 struct advice follower_advice(const struct follower *follower, uint32_t buffer, uint32_t first,

@@ -2,8 +2,8 @@
  *
  * An allocation is a guess, by when it was made, its size and its site. The steps that name the
  * buffer then confirm the guess or correct it. */
-#ifndef FRUGAL_MATCH_BIND_H
-#define FRUGAL_MATCH_BIND_H
+#ifndef FRUGAL_MATCH_BUFFER_MAP_H
+#define FRUGAL_MATCH_BUFFER_MAP_H
 
 #include "match/follow.h"
 #include "match/loop.h"
@@ -11,7 +11,7 @@
 struct binding {
     struct live_buffer *live; /* or NULL */
     uint64_t seen;            /* the last comparison in which it was named */
-    uint32_t listed;          /* where it is in binder.bound */
+    uint32_t listed;          /* where it is in map.bound */
     bool sure, resized;
 };
 
@@ -23,7 +23,7 @@ struct leftover {
     bool sure;
 };
 
-struct binder {
+struct buffer_map {
     const struct outline *outline;
     const struct loop *loop;
     struct binding *bindings; /* by profile buffer */
@@ -48,32 +48,33 @@ struct agreement {
     bool resized;       /* one of the same is not the size that it was */
 };
 
-/* OUTLINE and LOOP must outlive BINDER. Call binder_free even if memory ran out. */
-bool binder_init(struct binder *binder, const struct outline *outline, const struct loop *loop);
-void binder_free(struct binder *binder);
+/* OUTLINE and LOOP must outlive BINDER. Call buffer_map_free even if memory ran out. */
+bool buffer_map_init(struct buffer_map *map, const struct outline *outline,
+                     const struct loop *loop);
+void buffer_map_free(struct buffer_map *map);
 
 /* LIVE is allocated just before STEP, which may be one past the last. */
-void binder_allocate(struct binder *binder, struct live_buffer *live, uint32_t step);
-void binder_release(struct binder *binder, struct live_buffer *live);
+void buffer_map_allocate(struct buffer_map *map, struct live_buffer *live, uint32_t step);
+void buffer_map_release(struct buffer_map *map, struct live_buffer *live);
 
 /* Makes LIVE the profile's BUFFER, in place of any other, as surely as it was what it was. */
-void binder_carry(struct binder *binder, struct live_buffer *live, uint32_t buffer);
+void buffer_map_carry(struct buffer_map *map, struct live_buffer *live, uint32_t buffer);
 
 /* Turns every binding back into a guess. */
-void binder_doubt(struct binder *binder);
+void buffer_map_doubt(struct buffer_map *map);
 
 /* Compares NAMING with what STEP uses, as if the program had gone SHIFT steps round the loop. */
-struct agreement binder_compare(struct binder *binder, uint32_t step, struct naming naming,
-                                int64_t shift);
+struct agreement buffer_map_compare(struct buffer_map *map, uint32_t step, struct naming naming,
+                                    int64_t shift);
 
 /* Takes NAMING to be STEP's, and confirms or corrects bindings by it. */
-struct agreement binder_learn(struct binder *binder, uint32_t step, struct naming naming);
+struct agreement buffer_map_learn(struct buffer_map *map, uint32_t step, struct naming naming);
 
 /* NAMING may be STEP's: binds those of its buffers that no step has named before. */
-void binder_guess(struct binder *binder, uint32_t step, struct naming naming);
+void buffer_map_guess(struct buffer_map *map, uint32_t step, struct naming naming);
 
 /* The program goes from before step FROM to before step TO, a whole number of turns of the loop
  * away: hands each buffer the part that it has there. */
-void binder_shift(struct binder *binder, uint32_t from, uint32_t to);
+void buffer_map_shift(struct buffer_map *map, uint32_t from, uint32_t to);
 
 #endif

@@ -38,8 +38,8 @@ static void repair_buffer(struct follower *follower, struct position position, u
     uint64_t distance = follower_distance(follower, position, buffer);
     uint32_t count = plan_chunk_count(follower->plan, buffer);
     uint8_t *fates = follower->fates;
-    if (!track_fates(&follower->tracks[position.steady], buffer, groups_at(&follower->uses, buffer),
-                     position.place, fates)) {
+    if (!move_index_fates(&follower->schedules[position.steady], buffer,
+                          groups_at(&follower->uses, buffer), position.place, fates)) {
         repair_run(follower, buffer, (struct span){0, count}, CHUNK_STAYS, distance);
         return;
     }
@@ -59,17 +59,16 @@ static int by_rank(const void *left, const void *right)
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-void follower_repair(struct follower *follower, struct position position,
-                     const struct launch *launch)
+void follower_recover(struct follower *follower, struct position position,
+                      const struct launch *launch)
 {
-    struct binder *binder = &follower->binder;
-    if (follower->repair_debt >
-        (uint64_t)binder->bound_count * REPAIRS_ON_CREDIT + VISITS_ON_CREDIT)
+    struct buffer_map *map = &follower->map;
+    if (follower->repair_debt > (uint64_t)map->bound_count * REPAIRS_ON_CREDIT + VISITS_ON_CREDIT)
         return;
-    follower->repair_debt += binder->bound_count;
+    follower->repair_debt += map->bound_count;
     follower->repair_owed = false;
 
-    uint64_t now = binder->comparisons += 2, chunk = follower->plan->chunk;
+    uint64_t now = map->comparisons += 2, chunk = follower->plan->chunk;
     for (size_t i = 0; i < launch->naming.count; i++) {
         struct live_buffer *live = launch->naming.buffers[i];
         uint32_t count = (uint32_t)((live->bytes + chunk - 1) / chunk);
@@ -77,10 +76,10 @@ void follower_repair(struct follower *follower, struct position position,
             queue(follower, (struct advice){live, 0, count, TO_DEVICE, false, true}, RANK_NAMED);
         live->seen = now;
     }
-    for (uint32_t i = 0; i < binder->bound_count; i++) {
-        const struct live_buffer *live = binder->bindings[binder->bound[i]].live;
+    for (uint32_t i = 0; i < map->bound_count; i++) {
+        const struct live_buffer *live = map->bindings[map->bound[i]].live;
         if (live->used && live->seen != now)
-            repair_buffer(follower, position, binder->bound[i]);
+            repair_buffer(follower, position, map->bound[i]);
     }
     if (follower->repair_count)
         qsort(follower->repairs, follower->repair_count, sizeof *follower->repairs, by_rank);

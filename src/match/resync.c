@@ -42,8 +42,8 @@ static struct fit fit_at(struct follower *follower, struct position position,
     struct fit fit = {position, follower_likeness(follower, position.place, launch), {0}, from};
     int64_t shift = from == NONE ? 0 : (int64_t)position.place - from;
     if (fit.likeness != UNLIKE)
-        fit.agreement = binder_compare(
-            &follower->binder, plan_step_at(follower->plan, position.place), launch->naming, shift);
+        fit.agreement = buffer_map_compare(
+            &follower->map, plan_step_at(follower->plan, position.place), launch->naming, shift);
     return fit;
 }
 
@@ -124,8 +124,8 @@ static void search_list(struct search *search, struct group places)
     const struct follower *follower = search->follower;
     int64_t rank = group_rank(places, follower->next.place), start = 0, end = 0;
     if (follower->next.steady) {
-        start = group_rank(places, follower->tracks[true].places.start);
-        end = group_rank(places, follower->tracks[true].places.end);
+        start = group_rank(places, follower->schedules[true].places.start);
+        end = group_rank(places, follower->schedules[true].places.end);
     }
     for (int64_t i = rank - SEARCH_REACH; i < rank + SEARCH_REACH; i++) {
         /* Past either end of the iteration lie both its other end and the rest of the plan. */
@@ -176,11 +176,11 @@ static bool bindings_hold(struct follower *follower)
     if (++follower->overrules < MOST_OVERRULES)
         return true;
     follower->overrules = 0;
-    binder_doubt(&follower->binder);
+    buffer_map_doubt(&follower->map);
     return false;
 }
 
-struct fit follower_locate(struct follower *follower, const struct launch *launch,
+struct fit follower_resync(struct follower *follower, const struct launch *launch,
                            struct position *guess)
 {
     struct fit best = fit_at(follower, follower->next, launch, NONE);

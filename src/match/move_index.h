@@ -1,12 +1,12 @@
 /* A schedule indexed for the follower: the plan's moves over the whole walk, or its loop's moves
  * over one iteration. */
-#ifndef FRUGAL_MATCH_TRACK_H
-#define FRUGAL_MATCH_TRACK_H
+#ifndef FRUGAL_MATCH_MOVE_INDEX_H
+#define FRUGAL_MATCH_MOVE_INDEX_H
 
 #include "format/plan.h"
 #include "match/loop.h"
 
-struct track {
+struct move_index {
     const struct plan *plan;
     struct span places;
     /* In the order in which they happen, led by offloads for what is away at the start. */
@@ -16,15 +16,15 @@ struct track {
     uint32_t most_chunks;    /* in any buffer that moves */
 };
 
-/* Moves before steps outside PLACES are left out. Call track_free even if memory ran out. */
-bool track_init(struct track *track, const struct plan *plan, struct span places,
-                const struct moves *away, const struct moves *moves);
-void track_free(struct track *track);
+/* Moves before steps outside PLACES are left out. Call move_index_free even if memory ran out. */
+bool move_index_init(struct move_index *index, const struct plan *plan, struct span places,
+                     const struct moves *away, const struct moves *moves);
+void move_index_free(struct move_index *index);
 
 /* The indices of the moves before PLACE; none for the place past the end. */
-static inline struct span track_moves_before(const struct track *track, uint32_t place)
+static inline struct span move_index_before(const struct move_index *index, uint32_t place)
 {
-    const uint32_t *start = &track->starts[place - track->places.start];
+    const uint32_t *start = &index->starts[place - index->places.start];
     return (struct span){start[0], start[1]};
 }
 
@@ -37,7 +37,7 @@ enum chunk_fate {
 /* Fills FATES, which has room for most_chunks, with the enum chunk_fate of each chunk of BUFFER
  * as the step at PLACE starts. USES are the places that use it. Returns false, filling nothing,
  * if all of it stays. */
-bool track_fates(const struct track *track, uint32_t buffer, struct group uses, uint32_t place,
-                 uint8_t *fates);
+bool move_index_fates(const struct move_index *index, uint32_t buffer, struct group uses,
+                      uint32_t place, uint8_t *fates);
 
 #endif
