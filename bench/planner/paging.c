@@ -16,19 +16,20 @@ struct pager {
     struct problem problem;
     enum paging paging;
     int64_t *room;       /* by place: free bytes while its step runs */
-    int64_t *returning;  /* by place: bytes away in the gaps that close there */
-    uint32_t *left;      /* by gap: the place of its offload */
-    struct heap victims; /* open gaps */
-    struct heap absent;  /* gaps to fetch, by when they close */
-    struct heap moves;   /* a gap's offload or prefetch, by place, offloads first */
+    int64_t *returning;  /* by place: bytes away in the intervals that close there */
+    uint32_t *left;      /* by interval: the place of its offload */
+    struct heap victims; /* open intervals */
+    struct heap absent;  /* intervals to fetch, by when they close */
+    struct heap moves;   /* an interval's offload or prefetch, by place, offloads first */
     uint32_t engine_place;
     int64_t away;
 };
 
-static void add_move(struct pager *pager, uint32_t gap, uint32_t place, enum direction direction)
+static void add_move(struct pager *pager, uint32_t interval, uint32_t place,
+                     enum direction direction)
 {
     uint64_t serial = pager->moves.count;
-    heap_push(&pager->moves, 2.0 * place + (direction == TO_DEVICE), serial << 32 | gap);
+    heap_push(&pager->moves, 2.0 * place + (direction == TO_DEVICE), serial << 32 | interval);
 }
 
 /* Evicts until the step at PLACE leaves SPARE bytes free, sparing what is used up to UNTIL. */
@@ -37,21 +38,21 @@ static void evict_for(struct pager *pager, uint32_t place, uint32_t until, int64
     struct heap spared = {0};
     while (pager->victims.count && pager->problem.stages[place].spare + pager->away < spare) {
         struct heap_entry victim = heap_pop(&pager->victims);
-        const struct gap *gap = &pager->problem.gaps[victim.value];
-        if (gap->close <= until) {
-            if (gap->close > place)
+        const struct interval *interval = &pager->problem.intervals[victim.value];
+        if (interval->close <= until) {
+            if (interval->close > place)
                 heap_push(&spared, victim.key, victim.value);
             continue;
         }
-        uint32_t from = pager->paging == PAGING_LRU ? place : gap->open;
+        uint32_t from = pager->paging == PAGING_LRU ? place : interval->open;
         pager->left[victim.value] = from;
         add_move(pager, (uint32_t)victim.value, from, TO_HOST);
         for (uint32_t earlier = from; earlier < place; earlier++)
-            pager->room[earlier] += (int64_t)gap->size;
-        pager->away += (int64_t)gap->size;
-        pager->returning[gap->close] += (int64_t)gap->size;
-        if (gap->fetches)
-            heap_push(&pager->absent, gap->close, victim.value);
+            pager->room[earlier] += (int64_t)interval->size;
+        pager->away += (int64_t)interval->size;
+        pager->returning[interval->close] += (int64_t)interval->size;
+        if (interval->fetches)
+            heap_push(&pager->absent, interval->close, victim.value);
     }
     for (size_t i = 0; i < spared.count; i++)
         heap_push(&pager->victims, spared.items[i].key, spared.items[i].value);
@@ -60,12 +61,12 @@ static void evict_for(struct pager *pager, uint32_t place, uint32_t until, int64
 
 static void fetch(struct pager *pager, uint32_t index)
 {
-    const struct gap *gap = &pager->problem.gaps[index];
-    uint32_t place = gap->close;
-    while ((pager->paging == PAGING_FARTHEST || place == gap->close) &&
+    const struct interval *interval = &pager->problem.intervals[index];
+    uint32_t place = interval->close;
+    while ((pager->paging == PAGING_FARTHEST || place == interval->close) &&
            place > pager->left[index] && place > pager->engine_place &&
-           pager->room[place - 1] >= (int64_t)gap->size)
-        pager->room[--place] -= (int64_t)gap->size;
+           pager->room[place - 1] >= (int64_t)interval->size)
+        pager->room[--place] -= (int64_t)interval->size;
     pager->engine_place = place;
     add_move(pager, index, place, TO_DEVICE);
 }
@@ -76,9 +77,10 @@ static void decide(struct pager *pager, uint32_t foresight)
     uint32_t opened = 0;
     for (uint32_t place = 0; place < problem->stage_count; place++) {
         pager->away -= pager->returning[place];
-        for (; opened < problem->gap_count && problem->gaps[opened].open == place; opened++) {
-            const struct gap *gap = &problem->gaps[opened];
-            double next_use = gap->fetches ? gap->close : problem->stage_count;
+        for (; opened < problem->interval_count && problem->intervals[opened].open == place;
+             opened++) {
+            const struct interval *interval = &problem->intervals[opened];
+            double next_use = interval->fetches ? interval->close : problem->stage_count;
             heap_push(&pager->victims, pager->paging == PAGING_LRU ? place : -next_use, opened);
         }
         int64_t coming = 0;
@@ -111,7 +113,7 @@ static double page(const struct profile *profile, uint64_t limit, enum paging pa
         uint32_t slot = (uint32_t)(next.key / 2);
         moves_append(&plan.moves,
                      (struct move){.before = slot,
-                                   .buffer = pager.problem.gaps[(uint32_t)next.value].buffer,
+                                   .buffer = pager.problem.intervals[(uint32_t)next.value].buffer,
                                    .count = 1,
                                    .direction = next.key > 2.0 * slot ? TO_DEVICE : TO_HOST});
     }

@@ -29,9 +29,9 @@ struct totals {
 static void print_row(struct plan *plan, const char *name, uint64_t limit, struct totals *totals)
 {
     struct planner_options options = {limit, NO_HOST_LIMIT, .keep_order = true};
-    struct budget budget = {.effort = 1};
+    struct effort effort = {.scale = 1};
     clock_t start = clock();
-    planner_plan(plan, &options, &budget);
+    planner_plan(plan, &options, &effort);
     double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
     struct predicted kept = plan->predicted;
     double farthest = paging_ns(&plan->profile, limit, PAGING_FARTHEST);
@@ -43,7 +43,7 @@ static void print_row(struct plan *plan, const char *name, uint64_t limit, struc
            seconds);
     if (order_is_free(&plan->profile)) {
         options.keep_order = false;
-        planner_plan(plan, &options, &budget);
+        planner_plan(plan, &options, &effort);
         printf(" %.4f", plan->predicted.ns / kept.baseline_ns);
     }
     puts(" |");
@@ -99,7 +99,7 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return EXIT_TROUBLE;
     }
-    puts("| profile | steps | peak | limit | bound | plan | gap | farthest | LRU | CPU s | "
+    puts("| profile | steps | peak | limit | bound | plan | interval | farthest | LRU | CPU s | "
          "reordered |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     struct totals totals = {0};
     bool good = argc > 2 || run_folder(argv[1], &totals);

@@ -129,7 +129,7 @@ static void training(struct builder *builder)
     train(builder, builder->steps < 600 ? builder->steps / 6 + 1 : 100);
 }
 
-/* One pass through a network as deep as the profile is long, so gaps span most of it. */
+/* One pass through a network as deep as the profile is long, so intervals span most of it. */
 static void deep(struct builder *builder)
 {
     train(builder, builder->steps / 3 + 1);
@@ -191,7 +191,8 @@ static void decode(struct builder *builder)
     }
 }
 
-/* Five passes over very many weights that are only read, so that all gaps are long and alike. */
+/* Five passes over very many weights that are only read, so that all intervals are long and alike.
+ */
 static void passes(struct builder *builder)
 {
     uint32_t count = builder->steps / 5 + 1;

@@ -31,27 +31,27 @@ static void draft_free(struct draft *draft)
 
 /* Takes ORDER over. */
 static struct draft draft_in_order(const struct profile *profile, uint32_t *order,
-                                   const struct planner_options *options, struct budget *budget,
+                                   const struct planner_options *options, struct effort *effort,
                                    double share)
 {
     struct problem problem;
-    struct contest contest;
+    struct incumbent incumbent;
     problem_init(&problem, profile, order, options->limit);
-    contest_init(&contest, &problem, options->host_limit);
-    double effort = budget->effort;
-    budget->effort *= share;
-    double bound = search_plans(&contest, options->chunk, budget);
-    budget->effort = effort;
+    incumbent_init(&incumbent, &problem, options->host_limit);
+    double scale = effort->scale;
+    effort->scale *= share;
+    double bound = search_plans(&incumbent, options->chunk, effort);
+    effort->scale = scale;
 
-    struct draft draft = {order, contest.best.chunk, contest.moves, contest.predicted,
-                          contest.best.cost};
+    struct draft draft = {order, incumbent.best.chunk, incumbent.moves, incumbent.predicted,
+                          incumbent.best.cost};
     if (isinf(draft.cost))
         draft.predicted.ns = INFINITY;
     /* The two are summed in different orders, so where they meet either may be a hair above. */
     draft.predicted.bound_ns =
         draft.predicted.ns > bound * (1 + ROUNDING) ? bound : draft.predicted.ns;
-    contest.moves = (struct moves){0};
-    contest_free(&contest);
+    incumbent.moves = (struct moves){0};
+    incumbent_free(&incumbent);
     problem_free(&problem);
     return draft;
 }
@@ -77,16 +77,16 @@ static bool is_recorded(const uint32_t *order, size_t count)
 
 /* The best of the other orders, all tried with one CHUNK (or 0). */
 static struct draft draft_reordered(const struct profile *profile, struct planner_options options,
-                                    uint64_t chunk, struct budget *budget)
+                                    uint64_t chunk, struct effort *effort)
 {
     struct draft best = {.cost = INFINITY, .predicted.ns = INFINITY};
     options.chunk = options.host_limit == NO_HOST_LIMIT ? chunk : options.chunk;
-    for (unsigned method = 0; method < order_method_count() && !budget->expired; method++) {
+    for (unsigned method = 0; method < order_method_count() && !effort->expired; method++) {
         uint32_t *order = order_make(profile, options.limit - profile->fixed, method);
         if (is_recorded(order, profile->step_count))
             free(order);
         else
-            keep_better(&best, draft_in_order(profile, order, &options, budget, TRIAL_EFFORT));
+            keep_better(&best, draft_in_order(profile, order, &options, effort, TRIAL_EFFORT));
     }
     return best;
 }
@@ -94,21 +94,21 @@ static struct draft draft_reordered(const struct profile *profile, struct planne
 /* The recorded order is planned in full, as if it were kept, unless its bound shows that it
  * cannot win. So the result is never slower than keeping it. */
 static struct draft draft_in_any_order(const struct profile *profile,
-                                       const struct planner_options *options, struct budget *budget)
+                                       const struct planner_options *options, struct effort *effort)
 {
-    struct draft recorded = draft_in_order(profile, NULL, options, budget, TRIAL_EFFORT);
-    struct draft best = draft_reordered(profile, *options, recorded.chunk, budget);
-    if (best.cost < recorded.cost && !budget->expired) {
-        struct draft full = draft_in_order(profile, best.order, options, budget, 1);
+    struct draft recorded = draft_in_order(profile, NULL, options, effort, TRIAL_EFFORT);
+    struct draft best = draft_reordered(profile, *options, recorded.chunk, effort);
+    if (best.cost < recorded.cost && !effort->expired) {
+        struct draft full = draft_in_order(profile, best.order, options, effort, 1);
         full.order = NULL;
         uint32_t *order = best.order;
         best.order = NULL;
         keep_better(&best, full);
         best.order = order;
     }
-    if (best.predicted.ns > recorded.predicted.bound_ns && !budget->expired) {
+    if (best.predicted.ns > recorded.predicted.bound_ns && !effort->expired) {
         draft_free(&recorded);
-        recorded = draft_in_order(profile, NULL, options, budget, 1);
+        recorded = draft_in_order(profile, NULL, options, effort, 1);
     }
     if (best.predicted.ns > recorded.predicted.ns)
         best.cost = INFINITY;
@@ -117,17 +117,17 @@ static struct draft draft_in_any_order(const struct profile *profile,
 }
 
 enum planner_result planner_plan(struct plan *plan, const struct planner_options *options,
-                                 struct budget *budget)
+                                 struct effort *effort)
 {
     const struct profile *profile = &plan->profile;
     struct facts facts = facts_of(profile, NULL);
     if (options->limit < facts.floor)
-        return PLANNER_BELOW_FLOOR;
+        return PLANNER_BELOW_MINIMUM;
     bool moves = facts.peak > options->limit;
     struct draft draft = moves && !options->keep_order && order_is_free(profile)
-                             ? draft_in_any_order(profile, options, budget)
-                             : draft_in_order(profile, NULL, options, budget, 1);
-    budget_hide(budget);
+                             ? draft_in_any_order(profile, options, effort)
+                             : draft_in_order(profile, NULL, options, effort, 1);
+    effort_hide_progress(effort);
     if (isinf(draft.cost)) {
         draft_free(&draft);
         return PLANNER_BELOW_HOST;
@@ -140,6 +140,16 @@ enum planner_result planner_plan(struct plan *plan, const struct planner_options
     plan->moves = draft.moves;
     plan->predicted = draft.predicted;
     return PLANNER_PLANNED;
+}
+
+double planner_bound(const struct profile *profile, const uint32_t *order, uint64_t limit,
+                     struct effort *effort)
+{
+    struct problem problem;
+    problem_init(&problem, profile, order, limit);
+    double bound = search_bound(&problem, effort);
+    problem_free(&problem);
+    return bound;
 }
 
 uint64_t planner_host_needed(const struct profile *profile, const struct planner_options *options)

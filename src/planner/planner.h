@@ -5,28 +5,24 @@
 #ifndef FRUGAL_PLANNER_PLANNER_H
 #define FRUGAL_PLANNER_PLANNER_H
 
-#include "format/plan.h"
 #include "planner/core/effort.h"
-
-#define NO_HOST_LIMIT UINT64_MAX
-
-struct planner_options {
-    uint64_t limit;
-    uint64_t host_limit;
-    uint64_t chunk; /* a multiple of the granularity, or 0 to choose */
-    bool keep_order;
-};
+#include "planner/core/options.h"
 
 enum planner_result {
     PLANNER_PLANNED,
-    PLANNER_BELOW_FLOOR, /* some step does not fit the limit: see facts_of */
-    PLANNER_BELOW_HOST,  /* the host limit is too low: see planner_host_needed */
+    PLANNER_BELOW_MINIMUM, /* some step does not fit the limit: see facts_of */
+    PLANNER_BELOW_HOST,    /* the host limit is too low: see planner_host_needed */
 };
 
 /* Plans PLAN->profile. On success replaces PLAN's limit, chunk, order, moves (which are in the
  * order of the walk) and prediction; otherwise leaves PLAN alone. Reports nothing but warnings. */
 enum planner_result planner_plan(struct plan *plan, const struct planner_options *options,
-                                 struct budget *budget);
+                                 struct effort *effort);
+
+/* A time that no plan for PROFILE can beat within LIMIT, which is at least the minimum, in ORDER
+ * (NULL for as recorded). Much quicker than planning. */
+double planner_bound(const struct profile *profile, const uint32_t *order, uint64_t limit,
+                     struct effort *effort);
 
 /* A host limit that planner_plan can meet with the other OPTIONS. In the recorded order, no plan
  * needs less by more than two chunks. */

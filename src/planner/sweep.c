@@ -13,22 +13,22 @@
 #define MOST_FULL_PLANS 6
 
 /* Limits are counted in granules above `fixed`, since only whole ones are of use. */
-struct hunt {
+struct bisection {
     struct plan best; /* at `high` */
     struct planner_options options;
-    struct budget *budget;
+    struct effort *effort;
     double percent;
     uint64_t low, high; /* the least that may do, and the least known to */
 };
 
 static bool plan_at(struct plan *plan, struct planner_options options, uint64_t limit,
-                    struct budget *budget, double share)
+                    struct effort *effort, double share)
 {
-    double effort = budget->effort;
+    double scale = effort->scale;
     options.limit = limit;
-    budget->effort *= share;
-    enum planner_result result = planner_plan(plan, &options, budget);
-    budget->effort = effort;
+    effort->scale *= share;
+    enum planner_result result = planner_plan(plan, &options, effort);
+    effort->scale = scale;
     return result == PLANNER_PLANNED;
 }
 
@@ -38,56 +38,60 @@ static bool within(const struct predicted *predicted, double percent)
     return predicted->ns <= predicted->baseline_ns * (1 + percent / 100 + 1e-12);
 }
 
-static void try_granules(struct hunt *hunt, uint64_t granules, double share)
+static void try_granules(struct bisection *bisection, uint64_t granules, double share)
 {
-    struct plan trial = {.profile = hunt->best.profile};
+    struct plan trial = {.profile = bisection->best.profile};
     uint64_t limit = trial.profile.fixed + granules * trial.profile.device.granularity;
-    bool good = plan_at(&trial, hunt->options, limit, hunt->budget, share) &&
-                within(&trial.predicted, hunt->percent);
+    bool good = plan_at(&trial, bisection->options, limit, bisection->effort, share) &&
+                within(&trial.predicted, bisection->percent);
     if (!good) {
         free(trial.order);
         free(trial.moves.items);
-        hunt->low = granules + 1;
+        bisection->low = granules + 1;
         return;
     }
-    free(hunt->best.order);
-    free(hunt->best.moves.items);
-    hunt->best = trial;
-    hunt->high = granules;
+    free(bisection->best.order);
+    free(bisection->best.moves.items);
+    bisection->best = trial;
+    bisection->high = granules;
 }
 
-static bool undecided(const struct hunt *hunt)
+static bool undecided(const struct bisection *bisection)
 {
-    return hunt->low + hunt->high / PRECISION < hunt->high && !hunt->budget->expired;
+    return bisection->low + bisection->high / PRECISION < bisection->high &&
+           !bisection->effort->expired;
 }
 
-bool inquire_least_memory(struct plan *plan, const struct planner_options *options, double percent,
-                          struct budget *budget)
+bool sweep_least_memory(struct plan *plan, const struct planner_options *options, double percent,
+                        struct effort *effort)
 {
     struct facts facts = facts_of(&plan->profile, NULL);
     uint64_t unit = plan->profile.device.granularity, fixed = plan->profile.fixed;
     uint64_t floor = (facts.floor - fixed) / unit;
-    plan_at(plan, *options, facts.peak, budget, 1);
+    plan_at(plan, *options, facts.peak, effort, 1);
     if (!within(&plan->predicted, percent))
         return false;
 
-    struct hunt hunt = {*plan, *options, budget, percent, floor, (facts.peak - fixed) / unit};
-    if (undecided(&hunt))
-        try_granules(&hunt, floor, PROBE_EFFORT);
-    while (undecided(&hunt))
-        try_granules(&hunt, hunt.low + (hunt.high - hunt.low) / 2, PROBE_EFFORT);
+    struct bisection bisection = {*plan,   *options, effort,
+                                  percent, floor,    (facts.peak - fixed) / unit};
+    if (undecided(&bisection))
+        try_granules(&bisection, floor, PROBE_EFFORT);
+    while (undecided(&bisection))
+        try_granules(&bisection, bisection.low + (bisection.high - bisection.low) / 2,
+                     PROBE_EFFORT);
 
     /* Full effort may manage with less: step down ever further, then close in. */
-    hunt.low = floor;
-    uint64_t stride = max_u64(1, 2 * hunt.high / PRECISION);
-    for (int plans = 0; plans < MOST_FULL_PLANS && undecided(&hunt); plans++, stride *= 4)
-        try_granules(&hunt, hunt.high - min_u64(stride, (hunt.high - hunt.low + 1) / 2), 1);
-    *plan = hunt.best;
+    bisection.low = floor;
+    uint64_t stride = max_u64(1, 2 * bisection.high / PRECISION);
+    for (int plans = 0; plans < MOST_FULL_PLANS && undecided(&bisection); plans++, stride *= 4)
+        try_granules(&bisection,
+                     bisection.high - min_u64(stride, (bisection.high - bisection.low + 1) / 2), 1);
+    *plan = bisection.best;
     return true;
 }
 
-size_t inquire_sweep(struct plan *plan, const struct planner_options *options,
-                     struct budget *budget, struct sweep_point points[SWEEP_POINTS])
+size_t sweep_limits(struct plan *plan, const struct planner_options *options, struct effort *effort,
+                    struct sweep_point points[SWEEP_POINTS])
 {
     struct facts facts = facts_of(&plan->profile, NULL);
     size_t count = 0;
@@ -97,7 +101,7 @@ size_t inquire_sweep(struct plan *plan, const struct planner_options *options,
         const struct sweep_point *last = count ? &points[count - 1] : NULL;
         if (last && last->limit == point.limit)
             continue;
-        point.planned = plan_at(plan, *options, point.limit, budget, SWEEP_EFFORT);
+        point.planned = plan_at(plan, *options, point.limit, effort, SWEEP_EFFORT);
         if (point.planned)
             point.predicted = plan->predicted;
         /* A plan for less memory is one for this limit too. */

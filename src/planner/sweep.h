@@ -7,8 +7,8 @@
 /* Plans for the least limit at which the run takes at most PERCENT longer than its baseline, found
  * to within a granule or a thousandth. OPTIONS->limit is ignored. Returns false if even the whole
  * peak costs more, as mapping can; PLAN is then the plan for the peak. */
-bool inquire_least_memory(struct plan *plan, const struct planner_options *options, double percent,
-                          struct budget *budget);
+bool sweep_least_memory(struct plan *plan, const struct planner_options *options, double percent,
+                        struct effort *effort);
 
 struct sweep_point {
     uint64_t limit;
@@ -21,7 +21,7 @@ struct sweep_point {
 
 /* Fills POINTS from the least memory to the most, and returns how many. OPTIONS->limit is
  * ignored, and PLAN is used as scratch but for its profile. */
-size_t inquire_sweep(struct plan *plan, const struct planner_options *options,
-                     struct budget *budget, struct sweep_point points[SWEEP_POINTS]);
+size_t sweep_limits(struct plan *plan, const struct planner_options *options, struct effort *effort,
+                    struct sweep_point points[SWEEP_POINTS]);
 
 #endif

@@ -21,11 +21,11 @@ static unsigned case_count(void)
 static double proven_bound(const struct plan *plan)
 {
     struct problem problem;
-    struct contest contest;
+    struct incumbent incumbent;
     problem_init(&problem, &plan->profile, NULL, plan->limit);
-    contest_init(&contest, &problem, NO_HOST_LIMIT);
-    double bound = search_plans(&contest, plan->chunk, &(struct budget){.effort = 0.1});
-    contest_free(&contest);
+    incumbent_init(&incumbent, &problem, NO_HOST_LIMIT);
+    double bound = search_plans(&incumbent, plan->chunk, &(struct effort){.scale = 0.1});
+    incumbent_free(&incumbent);
     problem_free(&problem);
     return bound;
 }
@@ -38,7 +38,7 @@ START_TEST(plans_are_valid_and_bounds_hold)
         struct plan plan;
         tiny_generate(seed, &plan);
         struct planner_options options = {.limit = plan.limit, .host_limit = NO_HOST_LIMIT};
-        ck_assert(planner_plan(&plan, &options, &(struct budget){.effort = 1}) == PLANNER_PLANNED);
+        ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = 1}) == PLANNER_PLANNED);
         double ns = plan.predicted.ns;
         ck_assert_msg(fabs(tiny_price(&plan) - ns) <= ROUNDING * ns, "seed %u: mispriced", seed);
 

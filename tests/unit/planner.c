@@ -43,9 +43,9 @@ static void assert_valid(void)
     ck_assert_uint_le(priced.host, options.host_limit);
 }
 
-static struct predicted solve(double effort)
+static struct predicted solve(double scale)
 {
-    ck_assert(planner_plan(&plan, &options, &(struct budget){.effort = effort}) == PLANNER_PLANNED);
+    ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = scale}) == PLANNER_PLANNED);
     assert_valid();
     return plan.predicted;
 }
@@ -81,22 +81,24 @@ START_TEST(recorded_costs_keep_schedules_valid_and_bounds_true)
     roughen(&plan.profile, (uint64_t)_i);
     struct problem problem;
     struct relaxation relaxation;
-    struct budget budget = {.effort = 1};
+    struct effort effort = {.scale = 1};
     problem_init(&problem, &plan.profile, NULL, options.limit);
-    relax_init(&relaxation, &problem);
-    relax_solve(&relaxation,
-                (struct relax_terms){.bounding = true, .rounds = 3000, .tolerance = 1e-4}, &budget);
-    relax_solve(&relaxation,
-                (struct relax_terms){.bounding = true, .chunk = 64 * MIB, .rounds = 500}, &budget);
+    first_order_init(&relaxation, &problem);
+    first_order_solve(&relaxation,
+                      (struct relax_terms){.bounding = true, .rounds = 3000, .tolerance = 1e-4},
+                      &effort);
+    first_order_solve(&relaxation,
+                      (struct relax_terms){.bounding = true, .chunk = 64 * MIB, .rounds = 500},
+                      &effort);
 
-    struct choice *choices = calloc(problem.gap_count, sizeof *choices);
+    struct choice *choices = calloc(problem.interval_count, sizeof *choices);
     plan.limit = options.limit;
     plan.chunk = (uint64_t)(6 + 10 * (_i % 7)) * MIB;
     double least = INFINITY;
     for (unsigned variant = 0; variant < 4 * QUEUEING_COUNT; variant++) {
         choices_round(&problem, plan.chunk, variant & 1 ? relaxation.shares : NULL, 0.5, false,
                       choices);
-        choices_repair(&problem, plan.chunk, NULL, NO_GAP, choices);
+        choices_repair(&problem, plan.chunk, NULL, NO_INTERVAL, choices);
         schedule_moves(&problem, plan.chunk, (struct policy){variant / 4, variant & 2}, choices,
                        &plan.moves);
         struct timeline_fault fault;
@@ -107,10 +109,10 @@ START_TEST(recorded_costs_keep_schedules_valid_and_bounds_true)
     struct span all = {0, problem.stage_count};
     double exact = 0;
     ck_assert(integer_solve(&problem, (struct integer_task){all, all, plan.chunk, 5, 100000},
-                            &budget, choices, &exact) == INTEGER_SOLVED);
+                            &effort, choices, &exact) == INTEGER_SOLVED);
     ck_assert_double_le(fmax(exact, relaxation.bound_ns), least * (1 + 1e-9));
     free(choices);
-    relax_free(&relaxation);
+    first_order_free(&relaxation);
     problem_free(&problem);
 }
 
@@ -120,22 +122,23 @@ START_TEST(the_game_and_glpk_reach_the_same_bound)
     plan.profile.link[TO_HOST].bytes_per_second *= _i % 2 ? 0.5 : 3;
     struct problem problem;
     struct relaxation relaxation;
-    struct budget budget = {.effort = 1};
+    struct effort effort = {.scale = 1};
     problem_init(&problem, &plan.profile, NULL, options.limit);
-    relax_init(&relaxation, &problem);
-    relax_solve(&relaxation,
-                (struct relax_terms){.bounding = true, .rounds = 4000, .tolerance = 1e-4}, &budget);
+    first_order_init(&relaxation, &problem);
+    first_order_solve(&relaxation,
+                      (struct relax_terms){.bounding = true, .rounds = 4000, .tolerance = 1e-4},
+                      &effort);
 
-    struct choice *choices = calloc(problem.gap_count, sizeof *choices);
-    choices_repair(&problem, 64 * MIB, NULL, NO_GAP, choices);
+    struct choice *choices = calloc(problem.interval_count, sizeof *choices);
+    choices_repair(&problem, 64 * MIB, NULL, NO_INTERVAL, choices);
     struct span all = {0, problem.stage_count};
     double exact = 0;
-    ck_assert(integer_solve(&problem, (struct integer_task){all, all, 64 * MIB, 1, 100000}, &budget,
+    ck_assert(integer_solve(&problem, (struct integer_task){all, all, 64 * MIB, 1, 100000}, &effort,
                             choices, &exact) == INTEGER_SOLVED);
     ck_assert_double_gt(exact, problem.baseline_ns);
     ck_assert_double_eq_tol(relaxation.bound_ns / exact, 1, 1e-3);
     free(choices);
-    relax_free(&relaxation);
+    first_order_free(&relaxation);
     problem_free(&problem);
 }
 
@@ -229,14 +232,14 @@ START_TEST(the_host_limit_holds_down_to_the_figure_given)
     options.host_limit = needed;
     solve(QUICK);
     options.host_limit = needed - 3 * options.chunk;
-    ck_assert(planner_plan(&plan, &options, &(struct budget){.effort = QUICK}) ==
+    ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = QUICK}) ==
               PLANNER_BELOW_HOST);
 }
 
 START_TEST(the_least_memory_for_a_slowdown_is_tight)
 {
     generate("training", 120, 1, 0);
-    ck_assert(inquire_least_memory(&plan, &options, 5, &(struct budget){.effort = 0.05}));
+    ck_assert(sweep_least_memory(&plan, &options, 5, &(struct effort){.scale = 0.05}));
     assert_valid();
     ck_assert_double_le(plan.predicted.ns, 1.05 * plan.predicted.baseline_ns);
     options.limit = plan.limit / 100 * 95;
@@ -247,8 +250,8 @@ START_TEST(a_deadline_that_has_passed_still_gives_a_plan)
 {
     generate("qr", 600, 1, 0.1);
     options.keep_order = false;
-    struct budget budget = {.effort = 1, .deadline = budget_clock()};
-    ck_assert(planner_plan(&plan, &options, &budget) == PLANNER_PLANNED && budget.expired);
+    struct effort effort = {.scale = 1, .deadline = effort_clock()};
+    ck_assert(planner_plan(&plan, &options, &effort) == PLANNER_PLANNED && effort.expired);
     assert_valid();
 }
 

@@ -8,33 +8,33 @@
 #define QUIET_SECONDS 1.0
 #define REFRESH_SECONDS 0.2
 
-double budget_clock(void)
+double effort_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-bool budget_allows(struct budget *budget, const char *task, double done)
+bool effort_allows(struct effort *effort, const char *task, double done)
 {
-    if (!budget->progress && budget->deadline <= 0)
+    if (!effort->progress && effort->deadline <= 0)
         return true;
-    double now = budget_clock();
-    if (budget->next_show <= 0)
-        budget->next_show = now + QUIET_SECONDS;
-    if (budget->progress && now >= budget->next_show) {
+    double now = effort_clock();
+    if (effort->next_show <= 0)
+        effort->next_show = now + QUIET_SECONDS;
+    if (effort->progress && now >= effort->next_show) {
         fprintf(stderr, "\r%s: %s, %.0f%%\033[K", message_prefix, task, 100 * done);
-        budget->shown = true;
-        budget->next_show = now + REFRESH_SECONDS;
+        effort->shown = true;
+        effort->next_show = now + REFRESH_SECONDS;
     }
-    budget->expired = budget->deadline > 0 && now >= budget->deadline;
-    budget->hurried |= budget->expired;
-    return !budget->expired;
+    effort->expired = effort->deadline > 0 && now >= effort->deadline;
+    effort->hurried |= effort->expired;
+    return !effort->expired;
 }
 
-void budget_hide(struct budget *budget)
+void effort_hide_progress(struct effort *effort)
 {
-    if (budget->shown)
+    if (effort->shown)
         fputs("\r\033[K", stderr);
-    budget->shown = false;
+    effort->shown = false;
 }

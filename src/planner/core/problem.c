@@ -26,34 +26,35 @@ static void list_stages(struct problem *problem)
     free(live);
 }
 
-/* Lists a gap after every use, empty ones included. Returns how many. */
-static uint32_t list_gaps(struct problem *problem)
+/* Lists an interval after every use, empty ones included. Returns how many. */
+static uint32_t list_intervals(struct problem *problem)
 {
     const struct profile *profile = problem->profile;
     uint32_t *free_places = facts_free_places(profile, problem->order);
-    struct gap **latest = xcalloc(profile->buffer_count, sizeof *latest);
-    problem->gaps = xcalloc(profile->use_count, sizeof *problem->gaps);
+    struct interval **latest = xcalloc(profile->buffer_count, sizeof *latest);
+    problem->intervals = xcalloc(profile->use_count, sizeof *problem->intervals);
     uint32_t count = 0;
     for (uint32_t place = 0; place < problem->stage_count; place++) {
         uint32_t step = order_step_at(problem->order, place);
         for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
             struct use use = step_use(profile, step, i);
-            struct gap *before = latest[use.buffer], *gap = &problem->gaps[count++];
+            struct interval *before = latest[use.buffer], *interval = &problem->intervals[count++];
             uint32_t freed = free_places[use.buffer];
-            *gap = (struct gap){
+            *interval = (struct interval){
                 .size = profile_size(profile, use.buffer),
                 .buffer = use.buffer,
                 .open = place + 1,
                 .close = freed == NO_STEP ? problem->stage_count : freed + 1,
-                .previous = before && !use.writes ? (uint32_t)(before - problem->gaps) : NO_GAP,
+                .previous =
+                    before && !use.writes ? (uint32_t)(before - problem->intervals) : NO_INTERVAL,
             };
             if (before) {
                 before->close = place;
                 before->fetches = true;
             } else {
-                problem->stages[place].fresh += gap->size;
+                problem->stages[place].fresh += interval->size;
             }
-            latest[use.buffer] = gap;
+            latest[use.buffer] = interval;
         }
     }
     free(latest);
@@ -61,36 +62,36 @@ static uint32_t list_gaps(struct problem *problem)
     return count;
 }
 
-/* A gap matters if memory is short within it, or if leaving in it makes chunks clean for one that
- * does. */
-static bool *find_useful_gaps(const struct problem *problem, uint32_t count)
+/* An interval matters if memory is short within it, or if leaving in it makes chunks clean for one
+ * that does. */
+static bool *find_useful_intervals(const struct problem *problem, uint32_t count)
 {
     uint32_t *short_before = xcalloc(problem->stage_count + (size_t)1, sizeof *short_before);
     for (uint32_t place = 0; place < problem->stage_count; place++)
         short_before[place + 1] = short_before[place] + (problem->stages[place].spare < 0);
     bool *useful = xcalloc(count, sizeof *useful);
     for (uint32_t index = count; index--;) {
-        const struct gap *gap = &problem->gaps[index];
-        useful[index] |= short_before[gap->close] > short_before[gap->open];
-        if (useful[index] && gap->previous != NO_GAP)
-            useful[gap->previous] = true;
+        const struct interval *interval = &problem->intervals[index];
+        useful[index] |= short_before[interval->close] > short_before[interval->open];
+        if (useful[index] && interval->previous != NO_INTERVAL)
+            useful[interval->previous] = true;
     }
     free(short_before);
     return useful;
 }
 
-static void keep_useful_gaps(struct problem *problem, uint32_t count)
+static void keep_useful_intervals(struct problem *problem, uint32_t count)
 {
-    bool *useful = find_useful_gaps(problem, count);
+    bool *useful = find_useful_intervals(problem, count);
     uint32_t *renumbered = xcalloc(count, sizeof *renumbered);
     for (uint32_t index = 0; index < count; index++) {
-        struct gap gap = problem->gaps[index];
-        if (gap.previous != NO_GAP)
-            gap.previous = renumbered[gap.previous];
-        renumbered[index] = gap.previous;
-        if (useful[index] && gap.open < gap.close) {
-            renumbered[index] = problem->gap_count;
-            problem->gaps[problem->gap_count++] = gap;
+        struct interval interval = problem->intervals[index];
+        if (interval.previous != NO_INTERVAL)
+            interval.previous = renumbered[interval.previous];
+        renumbered[index] = interval.previous;
+        if (useful[index] && interval.open < interval.close) {
+            renumbered[index] = problem->interval_count;
+            problem->intervals[problem->interval_count++] = interval;
         }
     }
     free(renumbered);
@@ -109,13 +110,13 @@ void problem_init(struct problem *problem, const struct profile *profile, const 
         .stage_count = (uint32_t)profile->step_count,
     };
     list_stages(problem);
-    keep_useful_gaps(problem, list_gaps(problem));
+    keep_useful_intervals(problem, list_intervals(problem));
 }
 
 void problem_free(struct problem *problem)
 {
     free(problem->stages);
-    free(problem->gaps);
+    free(problem->intervals);
 }
 
 uint64_t problem_least_chunk(const struct profile *profile)

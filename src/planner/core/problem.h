@@ -1,19 +1,20 @@
 /* A profile as the planner sees it, for one order and one limit: steps by their place in the
- * walk, and the gaps in which a buffer may leave the device. */
+ * walk, and the intervals in which a buffer may leave the device. */
 #ifndef FRUGAL_PLANNER_CORE_PROBLEM_H
 #define FRUGAL_PLANNER_CORE_PROBLEM_H
 
 #include "format/plan.h"
 
-#define NO_GAP UINT32_MAX
+#define NO_INTERVAL UINT32_MAX
 
 /* The places between two uses of a buffer, or from its last use to its free or the end. */
-struct gap {
+struct interval {
     uint64_t size;
     uint32_t buffer;
     uint32_t open, close; /* the first place in it, and the first after it */
-    uint32_t previous;    /* the buffer's gap before it if no write came between, or NO_GAP */
-    bool fetches;         /* it ends in a use */
+    uint32_t
+        previous; /* the buffer's interval before it if no write came between, or NO_INTERVAL */
+    bool fetches; /* it ends in a use */
 };
 
 struct stage {
@@ -29,9 +30,9 @@ struct problem {
     uint64_t limit;
     uint64_t capacity; /* the limit less `fixed`, in whole granules */
     double baseline_ns;
-    struct stage *stages; /* by place, and an empty one after them */
-    struct gap *gaps;     /* by `open`; those in which leaving cannot help are left out */
-    uint32_t stage_count, gap_count;
+    struct stage *stages;       /* by place, and an empty one after them */
+    struct interval *intervals; /* by `open`; those in which leaving cannot help are left out */
+    uint32_t stage_count, interval_count;
 };
 
 /* PROFILE and ORDER (NULL for as recorded) must outlive PROBLEM. LIMIT is at least the floor. */
@@ -42,7 +43,7 @@ void problem_free(struct problem *problem);
 /* What the work on a problem grows with. */
 static inline double problem_size(const struct problem *problem)
 {
-    return (double)problem->stage_count + problem->gap_count;
+    return (double)problem->stage_count + problem->interval_count;
 }
 
 /* The smallest chunk that keeps the number of chunks in bounds. */

@@ -13,12 +13,12 @@
 
 /* The optimum is degenerate, so once the bound is known each chunk moved costs this share of its
  * time. */
-#define TOLL 1e-3
+#define PENALTY 1e-3
 
 struct session {
     struct model model;
     struct integer_task task;
-    struct budget *budget;
+    struct effort *effort;
     struct choice *choices;
     double bound_ns;
     double *start; /* the caller's choices as a solution, by column */
@@ -43,7 +43,7 @@ static void escape(void *context)
     longjmp(((struct session *)context)->escape, 1);
 }
 
-/* Builds the model and runs WORK on it. GLPK aborts on an error unless its hook leaves, and then
+/* Builds the model and runs WORK on it. GLPK aborts on an error unless its hook evicted, and then
  * only freeing its whole environment is safe. */
 static enum integer_result guarded(struct session *session,
                                    enum integer_result (*work)(struct session *))
@@ -61,11 +61,11 @@ static enum integer_result guarded(struct session *session,
     return result;
 }
 
-static int milliseconds_left(const struct budget *budget)
+static int milliseconds_left(const struct effort *effort)
 {
-    if (budget->deadline <= 0)
+    if (effort->deadline <= 0)
         return INT_MAX;
-    return (int)fmin(fmax(1, 1e3 * (budget->deadline - budget_clock())), INT_MAX);
+    return (int)fmin(fmax(1, 1e3 * (effort->deadline - effort_clock())), INT_MAX);
 }
 
 static enum integer_result judge(struct session *session, const char *method, int code, int status)
@@ -86,57 +86,62 @@ static enum integer_result run_simplex(struct session *session)
     glp_init_smcp(&settings);
     settings.msg_lev = GLP_MSG_OFF;
     settings.it_lim = (int)fmax(1, (double)session->task.pivots - glp_get_it_cnt(program));
-    settings.tm_lim = milliseconds_left(session->budget);
+    settings.tm_lim = milliseconds_left(session->effort);
     int code = glp_simplex(program, &settings);
     return judge(session, "the simplex method", code, glp_get_status(program));
 }
 
-typedef void visit_function(struct session *session, uint32_t gap, enum piece piece,
+typedef void visit_function(struct session *session, uint32_t interval, enum piece piece,
                             struct columns columns);
 
 static void visit_decisions(struct session *session, visit_function *visit)
 {
     const struct model *model = &session->model;
-    for (uint32_t gap = 0; gap < model->problem->gap_count; gap++)
+    for (uint32_t interval = 0; interval < model->problem->interval_count; interval++)
         for (enum piece piece = WHOLE; piece < PIECE_COUNT; piece++)
-            if (model->columns[gap][piece].leaves &&
-                model_decides(model, &model->problem->gaps[gap]))
-                visit(session, gap, piece, model->columns[gap][piece]);
+            if (model->columns[interval][piece].evicted &&
+                model_decides(model, &model->problem->intervals[interval]))
+                visit(session, interval, piece, model->columns[interval][piece]);
 }
 
-static void pin(struct session *session, uint32_t gap, enum piece piece, struct columns columns)
+static void pin(struct session *session, uint32_t interval, enum piece piece,
+                struct columns columns)
 {
-    double value = choice_pieces(session->choices[gap], piece);
-    glp_set_col_bnds(session->model.program, columns.leaves, GLP_FX, value, value);
+    double value = choice_pieces(session->choices[interval], piece);
+    glp_set_col_bnds(session->model.program, columns.evicted, GLP_FX, value, value);
 }
 
-static void unpin(struct session *session, uint32_t gap, enum piece piece, struct columns columns)
+static void unpin(struct session *session, uint32_t interval, enum piece piece,
+                  struct columns columns)
 {
     glp_prob *program = session->model.program;
     uint64_t most =
-        piece == WHOLE ? session->model.problem->gaps[gap].size / session->task.chunk : 1;
-    glp_set_col_bnds(program, columns.leaves, GLP_DB, 0, (double)most);
-    if (glp_get_col_stat(program, columns.leaves) != GLP_BS)
-        glp_set_col_stat(program, columns.leaves,
-                         choice_pieces(session->choices[gap], piece) ? GLP_NU : GLP_NL);
+        piece == WHOLE ? session->model.problem->intervals[interval].size / session->task.chunk : 1;
+    glp_set_col_bnds(program, columns.evicted, GLP_DB, 0, (double)most);
+    if (glp_get_col_stat(program, columns.evicted) != GLP_BS)
+        glp_set_col_stat(program, columns.evicted,
+                         choice_pieces(session->choices[interval], piece) ? GLP_NU : GLP_NL);
 }
 
-static void charge(struct session *session, uint32_t gap, enum piece piece, struct columns columns)
+static void charge(struct session *session, uint32_t interval, enum piece piece,
+                   struct columns columns)
 {
-    uint64_t chunk = session->task.chunk, tail = session->model.problem->gaps[gap].size % chunk;
-    glp_set_obj_coef(session->model.program, columns.leaves,
-                     TOLL * (piece == WHOLE ? 1 : (double)tail / (double)chunk));
+    uint64_t chunk = session->task.chunk,
+             tail = session->model.problem->intervals[interval].size % chunk;
+    glp_set_obj_coef(session->model.program, columns.evicted,
+                     PENALTY * (piece == WHOLE ? 1 : (double)tail / (double)chunk));
 }
 
-static void adopt(struct session *session, uint32_t gap, enum piece piece, struct columns columns)
+static void adopt(struct session *session, uint32_t interval, enum piece piece,
+                  struct columns columns)
 {
     glp_prob *program = session->model.program;
-    struct choice *choice = &session->choices[gap];
-    long leaves = lround(glp_mip_col_val(program, columns.leaves));
+    struct choice *choice = &session->choices[interval];
+    long evicted = lround(glp_mip_col_val(program, columns.evicted));
     if (piece == TAIL) {
-        choice->tail = leaves;
+        choice->tail = evicted;
     } else {
-        choice->count = (uint32_t)leaves;
+        choice->count = (uint32_t)evicted;
         choice->clean = (uint32_t)lround(glp_mip_col_val(program, columns.clean));
     }
 }
@@ -172,7 +177,7 @@ static void steer(glp_tree *tree, void *context)
     glp_ios_tree_size(tree, NULL, NULL, &nodes);
     if ((unsigned)nodes > session->task.nodes ||
         (unsigned)glp_get_it_cnt(glp_ios_get_prob(tree)) > session->task.pivots ||
-        !budget_allows(session->budget, "branch and bound", (double)nodes / session->task.nodes))
+        !effort_allows(session->effort, "branch and bound", (double)nodes / session->task.nodes))
         glp_ios_terminate(tree);
 }
 
@@ -186,7 +191,7 @@ static enum integer_result branch_and_bound(struct session *session)
     settings.br_tech = GLP_BR_MFV;
     settings.pp_tech = GLP_PP_NONE;
     settings.mip_gap = 1e-5;
-    settings.tm_lim = milliseconds_left(session->budget);
+    settings.tm_lim = milliseconds_left(session->effort);
     settings.cb_func = steer;
     settings.cb_info = session;
     int code = glp_intopt(program, &settings), status = glp_mip_status(program);
@@ -214,17 +219,17 @@ static enum integer_result solve(struct session *session)
 }
 
 enum integer_result integer_solve(const struct problem *problem, struct integer_task task,
-                                  struct budget *budget, struct choice *choices, double *bound_ns)
+                                  struct effort *effort, struct choice *choices, double *bound_ns)
 {
     struct session session = {
         .model = {problem, task.chunk, task.span, task.open, choices},
         .task = task,
-        .budget = budget,
+        .effort = effort,
         .choices = choices,
     };
     enum integer_result result = guarded(&session, solve);
     if (result == INTEGER_FAILED) {
-        budget_hide(budget);
+        effort_hide_progress(effort);
         message("warning: GLPK failed (%s), so the plan is a heuristic one", session.complaint);
     } else {
         *bound_ns = fmax(*bound_ns, session.bound_ns);

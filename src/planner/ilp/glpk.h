@@ -21,7 +21,7 @@ enum integer_result {
  * TASK.open by the best that branch and bound found. If the task covers the whole problem, raises
  * *BOUND_NS to the optimum of the relaxation. */
 enum integer_result integer_solve(const struct problem *problem, struct integer_task task,
-                                  struct budget *budget, struct choice *choices, double *bound_ns);
+                                  struct effort *effort, struct choice *choices, double *bound_ns);
 
 /* Writes the whole program to PATH in CPLEX LP format, with the run's time in nanoseconds as its
  * objective. Reports and returns false on failure, leaving an existing file untouched. */

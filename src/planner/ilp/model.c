@@ -7,7 +7,8 @@
 #include "base/xalloc.h"
 #include "timeline/facts.h"
 
-/* One step, or a run of them that the model cannot tell apart, with the rows that gaps add to. */
+/* One step, or a run of them that the model cannot tell apart, with the rows that intervals add to.
+ */
 struct segment {
     uint32_t place;
     double ns, idle_ns, link_ns[2]; /* link_ns: while each engine is free for moves */
@@ -18,9 +19,9 @@ struct segment {
 struct scratch {
     struct segment *segments;
     uint32_t segment_count;
-    uint32_t *segment_at;           /* by place in the span */
-    bool *busy;                     /* by place in the span: a gap that may move opens or closes */
-    uint32_t (*clean)[PIECE_COUNT]; /* by gap: pieces made clean before the span */
+    uint32_t *segment_at; /* by place in the span */
+    bool *busy;           /* by place in the span: an interval that may move opens or closes */
+    uint32_t (*clean)[PIECE_COUNT]; /* by interval: pieces made clean before the span */
     int *rows, *columns;            /* the matrix, from index 1 */
     double *values;
     size_t count, capacities[3];
@@ -40,20 +41,21 @@ static void add_term(struct model *model, int row, int column, double value)
     scratch->values[at] = value;
 }
 
-/* Names are a word, a step's number and, for a gap, its buffer's id. */
+/* Names are a word, a step's number and, for an interval, its buffer's id. */
 struct name {
     char text[64];
 };
 
 static struct name name_of(const struct model *model, const char *word, uint32_t place,
-                           const struct gap *gap, enum piece piece)
+                           const struct interval *interval, enum piece piece)
 {
     struct name name;
     int length = snprintf(name.text, sizeof name.text, "%s_%" PRIu32, word,
                           order_step_at(model->problem->order, place));
-    if (gap)
+    if (interval)
         snprintf(name.text + length, sizeof name.text - (size_t)length, "_%" PRIu64 "%s",
-                 model->problem->profile->buffers[gap->buffer].id, piece == TAIL ? "_tail" : "");
+                 model->problem->profile->buffers[interval->buffer].id,
+                 piece == TAIL ? "_tail" : "");
     return name;
 }
 
@@ -80,7 +82,7 @@ static int add_row(struct model *model, struct name name, int type, double bound
 
 static bool may_move(const struct model *model, uint32_t index)
 {
-    return model_decides(model, &model->problem->gaps[index]) || model->choices[index].count ||
+    return model_decides(model, &model->problem->intervals[index]) || model->choices[index].count ||
            model->choices[index].tail;
 }
 
@@ -89,18 +91,18 @@ static bool in_span(const struct model *model, uint32_t place)
     return place >= model->span.first && place < model->span.end;
 }
 
-/* Steps merge where no gap opens or closes between them and memory is no different, or is ample:
- * chunks on their way never hold more than has left. */
+/* Steps merge where no interval opens or closes between them and memory is no different, or is
+ * ample: chunks on their way never hold more than has left. */
 static void merge_steps(struct model *model)
 {
     struct scratch *scratch = model->scratch;
     uint32_t first = model->span.first;
-    for (uint32_t index = 0; index < model->problem->gap_count; index++) {
-        const struct gap *gap = &model->problem->gaps[index];
-        if (may_move(model, index) && in_span(model, gap->open))
-            scratch->busy[gap->open - first] = true;
-        if (may_move(model, index) && in_span(model, gap->close))
-            scratch->busy[gap->close - first] = true;
+    for (uint32_t index = 0; index < model->problem->interval_count; index++) {
+        const struct interval *interval = &model->problem->intervals[index];
+        if (may_move(model, index) && in_span(model, interval->open))
+            scratch->busy[interval->open - first] = true;
+        if (may_move(model, index) && in_span(model, interval->close))
+            scratch->busy[interval->close - first] = true;
     }
     struct segment *segment = NULL;
     for (uint32_t place = first; place < model->span.end; place++) {
@@ -190,23 +192,25 @@ static const struct segment *segment_at(const struct model *model, uint32_t plac
 
 /* What must be copied, given the column CLEAN (or 0) and the constant INHERITED as what is clean
  * already. */
-static void add_cleanliness(struct model *model, const struct gap *gap, enum piece piece,
+static void add_cleanliness(struct model *model, const struct interval *interval, enum piece piece,
                             struct columns *columns, int clean, uint32_t inherited)
 {
     if (!clean && !inherited) {
-        columns->copied = columns->clean = columns->leaves;
+        columns->copied = columns->clean = columns->evicted;
         return;
     }
-    uint32_t place = gap->open - 1;
-    columns->copied = add_column(model, name_of(model, "copied", place, gap, piece), 0, INFINITY);
-    columns->clean = add_column(model, name_of(model, "clean", place, gap, piece), 0, INFINITY);
-    int row = add_row(model, name_of(model, "copy_leaves", place, gap, piece), GLP_UP, 0);
+    uint32_t place = interval->open - 1;
+    columns->copied =
+        add_column(model, name_of(model, "copied", place, interval, piece), 0, INFINITY);
+    columns->clean =
+        add_column(model, name_of(model, "clean", place, interval, piece), 0, INFINITY);
+    int row = add_row(model, name_of(model, "copy_leaves", place, interval, piece), GLP_UP, 0);
     add_term(model, row, columns->copied, 1);
-    add_term(model, row, columns->leaves, -1);
-    row = add_row(model, name_of(model, "leave_clean", place, gap, piece), GLP_UP, 0);
-    add_term(model, row, columns->leaves, 1);
+    add_term(model, row, columns->evicted, -1);
+    row = add_row(model, name_of(model, "leave_clean", place, interval, piece), GLP_UP, 0);
+    add_term(model, row, columns->evicted, 1);
     add_term(model, row, columns->clean, -1);
-    row = add_row(model, name_of(model, "inherit", place, gap, piece), GLP_FX, inherited);
+    row = add_row(model, name_of(model, "inherit", place, interval, piece), GLP_FX, inherited);
     add_term(model, row, columns->clean, 1);
     add_term(model, row, columns->copied, -1);
     add_term(model, row, clean, -1);
@@ -214,36 +218,37 @@ static void add_cleanliness(struct model *model, const struct gap *gap, enum pie
 
 static void add_piece(struct model *model, uint32_t index, enum piece piece)
 {
-    const struct gap *gap = &model->problem->gaps[index];
+    const struct interval *interval = &model->problem->intervals[index];
     struct columns *columns = &model->columns[index][piece];
     uint32_t *inherited = &model->scratch->clean[index][piece];
-    if (gap->previous != NO_GAP) {
-        columns->clean = model->columns[gap->previous][piece].clean;
-        *inherited = model->scratch->clean[gap->previous][piece];
+    if (interval->previous != NO_INTERVAL) {
+        columns->clean = model->columns[interval->previous][piece].clean;
+        *inherited = model->scratch->clean[interval->previous][piece];
     }
-    uint64_t tail = gap->size % model->chunk,
-             all = piece == WHOLE ? gap->size / model->chunk : !!tail;
-    bool decides = model_decides(model, gap);
+    uint64_t tail = interval->size % model->chunk,
+             all = piece == WHOLE ? interval->size / model->chunk : !!tail;
+    bool decides = model_decides(model, interval);
     uint32_t most = decides ? (uint32_t)all : choice_pieces(model->choices[index], piece);
     double size = piece == WHOLE ? 1 : (double)tail / (double)model->chunk;
-    if (gap->open < model->span.first && *inherited < most)
+    if (interval->open < model->span.first && *inherited < most)
         *inherited = most;
-    if (!most || gap->close <= model->span.first)
+    if (!most || interval->close <= model->span.first)
         return;
 
-    columns->leaves = add_column(model, name_of(model, "leaves", gap->open - 1, gap, piece),
-                                 decides ? 0 : most, most);
-    glp_set_col_kind(model->program, columns->leaves, GLP_IV);
-    uint32_t from = gap->open < model->span.first ? model->span.first : gap->open;
-    add_term(model, segment_at(model, from)->away_row, columns->leaves, size);
-    if (in_span(model, gap->close)) {
-        add_term(model, segment_at(model, gap->close)->away_row, columns->leaves, -size);
-        if (gap->fetches)
-            add_term(model, segment_at(model, gap->close)->in_row, columns->leaves, size);
+    columns->evicted =
+        add_column(model, name_of(model, "leaves", interval->open - 1, interval, piece),
+                   decides ? 0 : most, most);
+    glp_set_col_kind(model->program, columns->evicted, GLP_IV);
+    uint32_t from = interval->open < model->span.first ? model->span.first : interval->open;
+    add_term(model, segment_at(model, from)->away_row, columns->evicted, size);
+    if (in_span(model, interval->close)) {
+        add_term(model, segment_at(model, interval->close)->away_row, columns->evicted, -size);
+        if (interval->fetches)
+            add_term(model, segment_at(model, interval->close)->in_row, columns->evicted, size);
     }
-    if (in_span(model, gap->open)) {
-        add_cleanliness(model, gap, piece, columns, columns->clean, *inherited);
-        add_term(model, segment_at(model, gap->open)->out_row, columns->copied, size);
+    if (in_span(model, interval->open)) {
+        add_cleanliness(model, interval, piece, columns, columns->clean, *inherited);
+        add_term(model, segment_at(model, interval->open)->out_row, columns->copied, size);
         *inherited = 0;
     }
 }
@@ -256,8 +261,8 @@ void model_build(struct model *model)
     scratch->segments = xcalloc(places, sizeof *scratch->segments);
     scratch->segment_at = xcalloc(places, sizeof *scratch->segment_at);
     scratch->busy = xcalloc(places, sizeof *scratch->busy);
-    scratch->clean = xcalloc(problem->gap_count, sizeof *scratch->clean);
-    model->columns = xcalloc(problem->gap_count, sizeof *model->columns);
+    scratch->clean = xcalloc(problem->interval_count, sizeof *scratch->clean);
+    model->columns = xcalloc(problem->interval_count, sizeof *model->columns);
     model->unit_ns = (double)model->chunk * problem_byte_ns(problem, TO_DEVICE, 0, 0);
     model->program = glp_create_prob();
     glp_set_prob_name(model->program, "frugal");
@@ -278,9 +283,9 @@ void model_build(struct model *model)
     glp_set_obj_coef(model->program, steps, ns / model->unit_ns);
     add_term(model, add_row(model, (struct name){"once"}, GLP_FX, 1), steps, 1);
 
-    for (uint32_t index = 0; index < problem->gap_count; index++)
+    for (uint32_t index = 0; index < problem->interval_count; index++)
         for (enum piece piece = WHOLE; piece < PIECE_COUNT; piece++)
-            if (problem->gaps[index].open < model->span.end)
+            if (problem->intervals[index].open < model->span.end)
                 add_piece(model, index, piece);
     glp_load_matrix(model->program, (int)scratch->count, scratch->rows, scratch->columns,
                     scratch->values);

@@ -14,12 +14,12 @@ struct span {
     uint32_t first, end;
 };
 
-/* A gap's chunks of full size, and its short last one. */
+/* An interval's chunks of full size, and its short last one. */
 enum piece { WHOLE, TAIL, PIECE_COUNT };
 
-/* Columns of one piece of one gap; 0 where there is none. */
+/* Columns of one piece of one interval; 0 where there is none. */
 struct columns {
-    int leaves, copied, clean;
+    int evicted, copied, clean;
 };
 
 /* The caller sets the first five fields and zeroes the rest. */
@@ -27,12 +27,12 @@ struct model {
     const struct problem *problem;
     uint64_t chunk;
     struct span span;             /* the steps that are modelled */
-    struct span open;             /* gaps that lie within this are the model's to decide */
-    const struct choice *choices; /* for the other gaps; NULL if there are none */
+    struct span open;             /* intervals that lie within this are the model's to decide */
+    const struct choice *choices; /* for the other intervals; NULL if there are none */
 
     glp_prob *program; /* minimises the span's time, in units of unit_ns */
     double unit_ns;
-    struct columns (*columns)[PIECE_COUNT]; /* by gap */
+    struct columns (*columns)[PIECE_COUNT]; /* by interval */
     struct scratch *scratch;
 };
 
@@ -41,9 +41,9 @@ void model_build(struct model *model);
 /* Frees all but the GLPK problem, which an error may have taken with it. */
 void model_free(struct model *model);
 
-static inline bool model_decides(const struct model *model, const struct gap *gap)
+static inline bool model_decides(const struct model *model, const struct interval *interval)
 {
-    return gap->open >= model->open.first && gap->close <= model->open.end;
+    return interval->open >= model->open.first && interval->close <= model->open.end;
 }
 
 static inline uint32_t choice_pieces(struct choice choice, enum piece piece)

@@ -10,7 +10,7 @@
 #include "timeline/facts.h"
 
 /* Pricing runs this many steps, within these numbers of copies, and times the second half. */
-enum { PRICED_STEPS = 2000, FEWEST_COPIES = 4, MOST_COPIES = 24 };
+enum { SIMULATED_STEPS = 2000, FEWEST_COPIES = 4, MOST_COPIES = 24 };
 
 /* Where chunks are at two steps one iteration apart. */
 enum side { EARLY = 1, LATE = 2 };
@@ -230,8 +230,8 @@ static void watch_step(void *context, const struct step_event *event)
         watch->host = max_u64(watch->host, event->host);
 }
 
-bool cycle_price(const struct iteration *iteration, const struct plan_loop *loop,
-                 struct cycle_cost *cost, struct timeline_fault *fault)
+bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *loop,
+                    struct cycle_cost *cost, struct timeline_fault *fault)
 {
     const struct plan *plan = iteration->plan;
     uint64_t idle = 0, idle_away = 0;
@@ -245,7 +245,7 @@ bool cycle_price(const struct iteration *iteration, const struct plan_loop *loop
     }
 
     uint32_t timed =
-        (uint32_t)min_u64(MOST_COPIES, max_u64(FEWEST_COPIES, PRICED_STEPS / loop->steps)) / 2;
+        (uint32_t)min_u64(MOST_COPIES, max_u64(FEWEST_COPIES, SIMULATED_STEPS / loop->steps)) / 2;
     struct unrolled unrolled;
     unrolled_init(&unrolled, iteration, 2 * timed, idle - idle_away);
     add_start_up(&unrolled, &loop->away);

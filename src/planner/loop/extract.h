@@ -16,7 +16,7 @@ struct cycle_cost {
 };
 
 /* Runs LOOP several times over on the timeline. False, with FAULT set, if it breaks a rule. */
-bool cycle_price(const struct iteration *iteration, const struct plan_loop *loop,
-                 struct cycle_cost *cost, struct timeline_fault *fault);
+bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *loop,
+                    struct cycle_cost *cost, struct timeline_fault *fault);
 
 #endif

@@ -12,11 +12,11 @@ struct periodic {
     struct unrolled *unrolled;
     struct problem problem;
     struct relaxation relaxation;
-    /* A gap is known by the use that opens it. */
-    uint32_t use_count;     /* in each copy */
-    uint32_t *uses;         /* by gap: its use, counted from the first copy; NONE in the start-up */
-    struct share *shares;   /* by gap */
-    struct choice *choices; /* by gap */
+    /* An interval is known by the use that opens it. */
+    uint32_t use_count; /* in each copy */
+    uint32_t *uses; /* by interval: its use, counted from the first copy; NONE in the start-up */
+    struct share *shares;   /* by interval */
+    struct choice *choices; /* by interval */
 };
 
 /* UNROLLED, of at least four copies, must outlive PERIODIC. */
@@ -24,7 +24,7 @@ void periodic_init(struct periodic *periodic, struct unrolled *unrolled);
 void periodic_free(struct periodic *periodic);
 
 /* Solves the relaxation on TERMS, and gives every copy the mean of the middle ones' shares. */
-void periodic_relax(struct periodic *periodic, struct relax_terms terms, struct budget *budget);
+void periodic_relax(struct periodic *periodic, struct relax_terms terms, struct effort *effort);
 
 /* Chooses whole chunks near those shares, as choices_round does. */
 void periodic_round(struct periodic *periodic, double bias, bool carry);

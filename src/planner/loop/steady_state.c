@@ -15,7 +15,7 @@
 /* A short loop is unrolled further, to get clear of what the start and the end do to a plan. */
 enum { UNROLLED_STEPS = 2000, FEWEST_COPIES = 4, MOST_COPIES = 8 };
 
-/* Allowances at effort 1. A problem's size is its steps and gaps. */
+/* Allowances at effort 1. A problem's size is its steps and intervals. */
 #define RELAX_WORK 3e6 /* rounds times size */
 #define LEAST_ROUNDS 120
 #define MOST_ROUNDS 1000
@@ -109,11 +109,11 @@ static bool settled(const struct cycles *cycles)
 }
 
 /* Until there is a valid cycle, not even the deadline stops the search. */
-static bool may_go_on(const struct cycles *cycles, struct budget *budget)
+static bool may_go_on(const struct cycles *cycles, struct effort *effort)
 {
     return !settled(cycles) &&
            (!cycles->best.steps ||
-            budget_allows(budget, "planning the loop", cycles->baseline_ns / cycles->best.ns));
+            effort_allows(effort, "planning the loop", cycles->baseline_ns / cycles->best.ns));
 }
 
 static void forget(struct plan_loop *loop)
@@ -129,7 +129,7 @@ static bool fit_host(const struct cycles *cycles, struct plan_loop *loop)
 {
     struct cycle_cost cost;
     struct timeline_fault fault;
-    for (size_t share = 0; cycle_price(cycles->iteration, loop, &cost, &fault); share++) {
+    for (size_t share = 0; cycle_simulate(cycles->iteration, loop, &cost, &fault); share++) {
         loop->ns = cost.ns;
         if (cost.host <= cycles->host_limit || share == RELEASE_SHARES)
             return cost.host <= cycles->host_limit;
@@ -178,16 +178,17 @@ static double try_cuts(struct cycles *cycles, const struct unrolled *unrolled, u
 /* Each pass sheds chunks that need not have left, so it goes on for as long as that helps. Returns
  * the work done, in the units of WORK. */
 static double try_recipe(struct cycles *cycles, struct periodic *periodic, struct recipe recipe,
-                         uint32_t cuts, struct budget *budget)
+                         uint32_t cuts, struct effort *effort)
 {
     struct plan *plan = &periodic->unrolled->plan;
     double work = 0, last = INFINITY;
     periodic_round(periodic, recipe.bias, recipe.carry);
-    for (int pass = 0; pass < MOST_PASSES && may_go_on(cycles, budget); pass++) {
+    for (int pass = 0; pass < MOST_PASSES && may_go_on(cycles, effort); pass++) {
         periodic_schedule(periodic, recipe.policy);
         /* If this fails, the cut may still fit once its prefetches give up their copies. */
         if (cycles->host_limit != NO_HOST_LIMIT)
-            host_fit(plan, cycles->host_limit - min_u64(cycles->host_limit, cycles->idle_bytes));
+            host_limit_fit(plan,
+                           cycles->host_limit - min_u64(cycles->host_limit, cycles->idle_bytes));
         double ns = try_cuts(cycles, periodic->unrolled, cuts);
         work += (double)(plan->profile.step_count + plan->profile.use_count + plan->moves.count);
         if (ns >= last * (1 - TOLERANCE))
@@ -197,30 +198,30 @@ static double try_recipe(struct cycles *cycles, struct periodic *periodic, struc
     return work * cuts;
 }
 
-static void search(struct cycles *cycles, struct unrolled *unrolled, struct budget *budget)
+static void search(struct cycles *cycles, struct unrolled *unrolled, struct effort *effort)
 {
     struct periodic periodic;
     periodic_init(&periodic, unrolled);
-    double size = periodic.problem.stage_count + (double)periodic.problem.gap_count, work = 0;
-    double rounds = fmin(fmax(RELAX_WORK / size, LEAST_ROUNDS), MOST_ROUNDS) * sqrt(budget->effort);
-    uint32_t cuts = size < SMALL && budget->effort >= 1 ? periodic.unrolled->copies - 2 : 1;
-    for (size_t i = 0; i < MARGINS * ARRAY_COUNT(recipes) && may_go_on(cycles, budget); i++) {
-        if (cycles->best.steps && work > budget->effort * WORK)
+    double size = periodic.problem.stage_count + (double)periodic.problem.interval_count, work = 0;
+    double rounds = fmin(fmax(RELAX_WORK / size, LEAST_ROUNDS), MOST_ROUNDS) * sqrt(effort->scale);
+    uint32_t cuts = size < SMALL && effort->scale >= 1 ? periodic.unrolled->copies - 2 : 1;
+    for (size_t i = 0; i < MARGINS * ARRAY_COUNT(recipes) && may_go_on(cycles, effort); i++) {
+        if (cycles->best.steps && work > effort->scale * WORK)
             break;
         uint64_t chunk = unrolled->plan.chunk, margin = i / ARRAY_COUNT(recipes) * chunk;
         if (i % ARRAY_COUNT(recipes) == 0)
             periodic_relax(
                 &periodic,
                 (struct relax_terms){chunk, margin, (unsigned)rounds + 1, TOLERANCE, false},
-                budget);
-        work += try_recipe(cycles, &periodic, recipes[i % ARRAY_COUNT(recipes)], cuts, budget);
+                effort);
+        work += try_recipe(cycles, &periodic, recipes[i % ARRAY_COUNT(recipes)], cuts, effort);
     }
-    budget_hide(budget);
+    effort_hide_progress(effort);
     periodic_free(&periodic);
 }
 
 static struct plan_loop schedule(const struct iteration *iteration, uint64_t host_limit,
-                                 struct budget *budget)
+                                 struct effort *effort)
 {
     const struct plan *plan = iteration->plan;
     struct cycles cycles = {.iteration = iteration, .host_limit = host_limit};
@@ -236,13 +237,13 @@ static struct plan_loop schedule(const struct iteration *iteration, uint64_t hos
     if (peak <= plan->limit)
         try_cuts(&cycles, &unrolled, 1);
     else
-        search(&cycles, &unrolled, budget);
+        search(&cycles, &unrolled, effort);
     plan_free(&unrolled.plan);
     free(cycles.idle.items);
     return cycles.best;
 }
 
-void steady_plan(struct plan *plan, const struct planner_options *options, struct budget *budget)
+void steady_plan(struct plan *plan, const struct planner_options *options, struct effort *effort)
 {
     struct outline outline;
     struct loop found;
@@ -254,7 +255,7 @@ void steady_plan(struct plan *plan, const struct planner_options *options, struc
         struct iteration iteration;
         plan->loop = (struct plan_loop){.first = first, .steps = found.period};
         iteration_init(&iteration, plan, &outline);
-        plan->loop = schedule(&iteration, options->host_limit, budget);
+        plan->loop = schedule(&iteration, options->host_limit, effort);
         if (!plan->loop.steps)
             message("warning: the loop of %" PRIu32 " steps has no steady state within the host "
                     "limit; iterations past those profiled will page on demand",
@@ -284,7 +285,7 @@ static bool fits_iteration(const struct iteration *iteration, struct timeline_fa
     return true;
 }
 
-bool steady_price(const struct plan *plan, double *ns, struct timeline_fault *fault)
+bool steady_simulate(const struct plan *plan, double *ns, struct timeline_fault *fault)
 {
     bool *boundaries = find_boundaries(plan);
     bool whole = boundaries[plan->loop.first] && boundaries[plan->loop.first + plan->loop.steps];
@@ -299,7 +300,7 @@ bool steady_price(const struct plan *plan, double *ns, struct timeline_fault *fa
         xalloc_die();
     iteration_init(&iteration, plan, &outline);
     bool valid =
-        fits_iteration(&iteration, fault) && cycle_price(&iteration, &plan->loop, &cost, fault);
+        fits_iteration(&iteration, fault) && cycle_simulate(&iteration, &plan->loop, &cost, fault);
     if (valid)
         *ns = cost.ns;
     iteration_free(&iteration);

@@ -2,15 +2,16 @@
 #ifndef FRUGAL_PLANNER_LOOP_STEADY_STATE_H
 #define FRUGAL_PLANNER_LOOP_STEADY_STATE_H
 
-#include "planner/planner.h"
+#include "planner/core/effort.h"
+#include "planner/core/options.h"
 #include "timeline/timeline.h"
 
 /* Looks for a loop in PLAN, which planner_plan made with OPTIONS, and fills PLAN->loop if there is
  * one. Exits if memory runs out. */
-void steady_plan(struct plan *plan, const struct planner_options *options, struct budget *budget);
+void steady_plan(struct plan *plan, const struct planner_options *options, struct effort *effort);
 
 /* Sets *NS to what an iteration of PLAN's loop takes, which must have steps. False, with FAULT
  * set, if the loop's schedule breaks a rule or does not end as it began. */
-bool steady_price(const struct plan *plan, double *ns, struct timeline_fault *fault);
+bool steady_simulate(const struct plan *plan, double *ns, struct timeline_fault *fault);
 
 #endif

@@ -1,31 +1,31 @@
 /* The model's relaxation, solved in time and memory linear in its size.
  *
- * Given what leaves in each gap, the run's length is the longest path through three lanes: compute
- * and the two copy engines. So the relaxation is a game in which one side picks what leaves and
- * the other picks a path. Both sides learn by regret matching, and their average play converges on
- * the optimum. Any mix of paths proves a lower bound, however early the game stops. */
+ * Given what leaves in each interval, the run's length is the longest path through three engines:
+ * compute and the two copy engines. So the relaxation is a game in which one side picks what leaves
+ * and the other picks a path. Both sides learn by regret matching, and their average play converges
+ * on the optimum. Any mix of paths proves a lower bound, however early the game stops. */
 #ifndef FRUGAL_PLANNER_LP_FIRST_ORDER_H
 #define FRUGAL_PLANNER_LP_FIRST_ORDER_H
 
 #include "planner/core/effort.h"
 #include "planner/core/problem.h"
 
-/* Bytes in one gap. */
+/* Bytes in one interval. */
 struct share {
-    double leaves; /* that leave the device */
-    double clean;  /* that are clean afterwards */
+    double evicted; /* that leave the device */
+    double clean;   /* that are clean afterwards */
 };
 
 struct relaxation {
-    struct share *shares; /* by gap: the best found by the last relax_solve */
+    struct share *shares; /* by interval: the best found by the last first_order_solve */
     double ns;            /* their time in the model */
     double bound_ns;      /* no plan is faster */
     struct game *game;
 };
 
 /* PROBLEM must outlive RELAXATION. */
-void relax_init(struct relaxation *relaxation, const struct problem *problem);
-void relax_free(struct relaxation *relaxation);
+void first_order_init(struct relaxation *relaxation, const struct problem *problem);
+void first_order_free(struct relaxation *relaxation);
 
 /* With neither chunk nor margin, the model as stated. */
 struct relax_terms {
@@ -39,6 +39,7 @@ struct relax_terms {
 };
 
 /* Plays on from where the last call ended. */
-void relax_solve(struct relaxation *relaxation, struct relax_terms terms, struct budget *budget);
+void first_order_solve(struct relaxation *relaxation, struct relax_terms terms,
+                       struct effort *effort);
 
 #endif

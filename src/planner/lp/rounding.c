@@ -10,20 +10,20 @@
 /* A share this close to whole chunks, as a part of one, is the solver's noise. */
 #define NOISE 0.03
 
-/* The most that GAP can send within BYTES. */
-static struct choice at_most(const struct gap *gap, uint64_t chunk, uint64_t bytes)
+/* The most that INTERVAL can send within BYTES. */
+static struct choice at_most(const struct interval *interval, uint64_t chunk, uint64_t bytes)
 {
-    uint64_t tail = gap->size % chunk;
-    bytes = min_u64(bytes, gap->size);
+    uint64_t tail = interval->size % chunk;
+    bytes = min_u64(bytes, interval->size);
     return (struct choice){.count = (uint32_t)(bytes / chunk),
                            .tail = tail && bytes % chunk >= tail};
 }
 
 /* The least that covers BYTES, or all. */
-static struct choice at_least(const struct gap *gap, uint64_t chunk, uint64_t bytes)
+static struct choice at_least(const struct interval *interval, uint64_t chunk, uint64_t bytes)
 {
-    bytes = min_u64(bytes, gap->size);
-    uint64_t rest = bytes % chunk, tail = gap->size % chunk;
+    bytes = min_u64(bytes, interval->size);
+    uint64_t rest = bytes % chunk, tail = interval->size % chunk;
     return (struct choice){.count = (uint32_t)(bytes / chunk + (rest > tail)),
                            .tail = rest && rest <= tail};
 }
@@ -34,36 +34,37 @@ void choices_round(const struct problem *problem, uint64_t chunk, const struct s
     double *settled = xcalloc(problem->stage_count + (size_t)1, sizeof *settled);
     double owed = 0;
     uint32_t place = 0;
-    for (uint32_t index = 0; index < problem->gap_count; index++) {
-        const struct gap *gap = &problem->gaps[index];
-        for (; place <= gap->open; place++)
+    for (uint32_t index = 0; index < problem->interval_count; index++) {
+        const struct interval *interval = &problem->intervals[index];
+        for (; place <= interval->open; place++)
             owed -= settled[place];
         struct share share = shares ? shares[index] : (struct share){0};
-        double wanted = fmax(0, share.leaves);
-        struct choice down = at_most(gap, chunk, (uint64_t)wanted);
-        struct choice up = at_least(gap, chunk, (uint64_t)wanted);
-        double low = (double)choice_bytes(down, gap, chunk);
-        double span = (double)choice_bytes(up, gap, chunk) - low, over = wanted - low;
+        double wanted = fmax(0, share.evicted);
+        struct choice down = at_most(interval, chunk, (uint64_t)wanted);
+        struct choice up = at_least(interval, chunk, (uint64_t)wanted);
+        double low = (double)choice_bytes(down, interval, chunk);
+        double span = (double)choice_bytes(up, interval, chunk) - low, over = wanted - low;
         bool more = over >= (1 - NOISE) * span ||
                     (over > NOISE * span && over + (carry ? owed : 0) > (0.5 - bias) * span);
         choices[index] = more ? up : down;
         choices[index].clean = (uint32_t)fmax(0, share.clean / (double)chunk + NOISE);
         double error = over - (more ? span : 0);
         owed += error;
-        settled[gap->close] += error;
+        settled[interval->close] += error;
     }
     free(settled);
 }
 
-/* The lower, the sooner the gap gives more. */
+/* The lower, the sooner the interval gives more. */
 static double reluctance(const struct problem *problem, uint64_t chunk, const struct share *shares,
                          uint32_t index, struct choice choice)
 {
-    const struct gap *gap = &problem->gaps[index];
-    double unmet = shares ? shares[index].leaves - (double)choice_bytes(choice, gap, chunk) : 0;
-    if (unmet > NOISE * (double)min_u64(chunk, gap->size))
+    const struct interval *interval = &problem->intervals[index];
+    double unmet =
+        shares ? shares[index].evicted - (double)choice_bytes(choice, interval, chunk) : 0;
+    if (unmet > NOISE * (double)min_u64(chunk, interval->size))
         return -unmet;
-    return gap->fetches ? problem->stage_count - gap->close : 0;
+    return interval->fetches ? problem->stage_count - interval->close : 0;
 }
 
 void choices_repair(const struct problem *problem, uint64_t chunk, const struct share *shares,
@@ -75,12 +76,13 @@ void choices_repair(const struct problem *problem, uint64_t chunk, const struct 
     uint32_t opened = 0;
     for (uint32_t place = 0; place < problem->stage_count; place++) {
         away -= returning[place];
-        for (; opened < problem->gap_count && problem->gaps[opened].open == place; opened++) {
-            const struct gap *gap = &problem->gaps[opened];
-            uint64_t bytes = choice_bytes(choices[opened], gap, chunk);
+        for (; opened < problem->interval_count && problem->intervals[opened].open == place;
+             opened++) {
+            const struct interval *interval = &problem->intervals[opened];
+            uint64_t bytes = choice_bytes(choices[opened], interval, chunk);
             away += bytes;
-            returning[gap->close] += bytes;
-            if (bytes < gap->size)
+            returning[interval->close] += bytes;
+            if (bytes < interval->size)
                 heap_push(&willing,
                           opened == spared
                               ? INFINITY
@@ -91,19 +93,19 @@ void choices_repair(const struct problem *problem, uint64_t chunk, const struct 
         while ((lacking = -problem->stages[place].spare - (int64_t)away) > 0) {
             struct heap_entry next = heap_pop(&willing);
             uint32_t index = (uint32_t)next.value;
-            const struct gap *gap = &problem->gaps[index];
-            if (gap->close <= place)
+            const struct interval *interval = &problem->intervals[index];
+            if (interval->close <= place)
                 continue;
-            uint64_t before = choice_bytes(choices[index], gap, chunk);
+            uint64_t before = choice_bytes(choices[index], interval, chunk);
             uint64_t wanted = next.key < 0 ? min_u64((uint64_t)lacking, (uint64_t)-next.key + 1)
                                            : (uint64_t)lacking;
-            struct choice raised = at_least(gap, chunk, before + wanted);
+            struct choice raised = at_least(interval, chunk, before + wanted);
             raised.clean = choices[index].clean;
             choices[index] = raised;
-            uint64_t bytes = choice_bytes(raised, gap, chunk);
+            uint64_t bytes = choice_bytes(raised, interval, chunk);
             away += bytes - before;
-            returning[gap->close] += bytes - before;
-            if (bytes < gap->size)
+            returning[interval->close] += bytes - before;
+            if (bytes < interval->size)
                 heap_push(&willing, reluctance(problem, chunk, shares, index, raised), index);
         }
     }

@@ -1,4 +1,4 @@
-/* Which chunks leave in which gap. */
+/* Which chunks leave in which interval. */
 #ifndef FRUGAL_PLANNER_LP_ROUNDING_H
 #define FRUGAL_PLANNER_LP_ROUNDING_H
 
@@ -13,18 +13,19 @@ struct choice {
     bool tail;      /* the short last chunk, if the buffer has one */
 };
 
-static inline uint64_t choice_bytes(struct choice choice, const struct gap *gap, uint64_t chunk)
+static inline uint64_t choice_bytes(struct choice choice, const struct interval *interval,
+                                    uint64_t chunk)
 {
-    return choice.count * chunk + (choice.tail ? gap->size % chunk : 0);
+    return choice.count * chunk + (choice.tail ? interval->size % chunk : 0);
 }
 
 /* Sets CHOICES to whole chunks near SHARES (NULL for none). A BIAS of 0 rounds to the nearest and
- * 0.5 rounds up. With CARRY, what one gap gains or loses is made up in the next. */
+ * 0.5 rounds up. With CARRY, what one interval gains or loses is made up in the next. */
 void choices_round(const struct problem *problem, uint64_t chunk, const struct share *shares,
                    double bias, bool carry, struct choice *choices);
 
 /* Adds chunks until every step fits: first those that SHARES (or NULL) had leave in part, then
- * those needed last. The gap SPARED (or NO_GAP) gives only when no other can. */
+ * those needed last. The interval SPARED (or NO_INTERVAL) gives only when no other can. */
 void choices_repair(const struct problem *problem, uint64_t chunk, const struct share *shares,
                     uint32_t spared, struct choice *choices);
 

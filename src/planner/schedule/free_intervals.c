@@ -6,107 +6,107 @@
 #include "base/xalloc.h"
 #include "timeline/walk.h"
 
-/* Past this many entries the oldest are merged, which only forgets a little slack long gone. */
+/* Past this many entries the oldest are merged, which only forgets a little unused long gone. */
 #define MOST_ENTRIES 4096
 
-void slack_give(struct slack *slack, double time, uint64_t bytes)
+void free_intervals_give(struct free_intervals *unused, double time, uint64_t bytes)
 {
     if (!bytes)
         return;
-    slack->total += bytes;
-    if (slack->end > slack->first && slack->items[slack->end - 1].since >= time) {
-        slack->items[slack->end - 1].bytes += bytes;
+    unused->total += bytes;
+    if (unused->end > unused->first && unused->items[unused->end - 1].since >= time) {
+        unused->items[unused->end - 1].bytes += bytes;
         return;
     }
-    if (slack->end - slack->first == MOST_ENTRIES) {
-        slack->items[slack->first + 1].bytes += slack->items[slack->first].bytes;
-        slack->first++;
+    if (unused->end - unused->first == MOST_ENTRIES) {
+        unused->items[unused->first + 1].bytes += unused->items[unused->first].bytes;
+        unused->first++;
     }
-    if (slack->end == slack->capacity && slack->first > slack->end / 2) {
-        slack->end -= slack->first;
-        memmove(slack->items, slack->items + slack->first, slack->end * sizeof *slack->items);
-        slack->first = 0;
+    if (unused->end == unused->capacity && unused->first > unused->end / 2) {
+        unused->end -= unused->first;
+        memmove(unused->items, unused->items + unused->first, unused->end * sizeof *unused->items);
+        unused->first = 0;
     }
-    XRESERVE(slack->items, slack->capacity, slack->end + 1);
-    slack->items[slack->end++] = (struct slack_bytes){time, bytes};
+    XRESERVE(unused->items, unused->capacity, unused->end + 1);
+    unused->items[unused->end++] = (struct free_bytes){time, bytes};
 }
 
-double slack_free_since(const struct slack *slack, uint64_t bytes)
+double free_intervals_since(const struct free_intervals *unused, uint64_t bytes)
 {
-    const struct slack_bytes *item = &slack->items[slack->first];
+    const struct free_bytes *item = &unused->items[unused->first];
     for (; item->bytes < bytes; item++)
         bytes -= item->bytes;
     return item->since;
 }
 
-void slack_take(struct slack *slack, double time, uint64_t bytes)
+void free_intervals_take(struct free_intervals *unused, double time, uint64_t bytes)
 {
-    size_t after = slack->first;
-    for (size_t high = slack->end; after < high;) {
+    size_t after = unused->first;
+    for (size_t high = unused->end; after < high;) {
         size_t middle = after + (high - after) / 2;
-        if (slack->items[middle].since <= time)
+        if (unused->items[middle].since <= time)
             after = middle + 1;
         else
             high = middle;
     }
     /* The newest bytes that will do, since older ones can serve more. */
-    slack->total -= bytes;
+    unused->total -= bytes;
     size_t kept = after;
     while (bytes) {
-        struct slack_bytes *item = &slack->items[kept - 1];
+        struct free_bytes *item = &unused->items[kept - 1];
         uint64_t taken = min_u64(bytes, item->bytes);
         bytes -= taken;
         item->bytes -= taken;
         kept -= !item->bytes;
     }
-    size_t emptied = after - kept, older = kept - slack->first, newer = slack->end - after;
+    size_t emptied = after - kept, older = kept - unused->first, newer = unused->end - after;
     if (emptied && older < newer) {
-        memmove(slack->items + slack->first + emptied, slack->items + slack->first,
-                older * sizeof *slack->items);
-        slack->first += emptied;
+        memmove(unused->items + unused->first + emptied, unused->items + unused->first,
+                older * sizeof *unused->items);
+        unused->first += emptied;
     } else if (emptied) {
-        memmove(slack->items + kept, slack->items + after, newer * sizeof *slack->items);
-        slack->end -= emptied;
+        memmove(unused->items + kept, unused->items + after, newer * sizeof *unused->items);
+        unused->end -= emptied;
     }
 }
 
-static void remove_hole(struct slack *slack, size_t at)
+static void remove_hole(struct free_intervals *unused, size_t at)
 {
-    memmove(slack->holes + at, slack->holes + at + 1,
-            (--slack->hole_count - at) * sizeof *slack->holes);
+    memmove(unused->holes + at, unused->holes + at + 1,
+            (--unused->hole_count - at) * sizeof *unused->holes);
 }
 
-static void add_hole(struct slack *slack, size_t at, double from, double to)
+static void add_hole(struct free_intervals *unused, size_t at, double from, double to)
 {
     /* Without free memory a hole is of no use, and memory is never freed in the past. */
-    if (to <= from || !slack->total || to <= slack->items[slack->first].since)
+    if (to <= from || !unused->total || to <= unused->items[unused->first].since)
         return;
-    if (slack->hole_count == SLACK_HOLES) {
+    if (unused->hole_count == ENGINE_HOLES) {
         if (!at--)
             return;
-        remove_hole(slack, 0);
+        remove_hole(unused, 0);
     }
-    memmove(slack->holes + at + 1, slack->holes + at,
-            (slack->hole_count++ - at) * sizeof *slack->holes);
-    slack->holes[at] = (struct slack_hole){from, to};
+    memmove(unused->holes + at + 1, unused->holes + at,
+            (unused->hole_count++ - at) * sizeof *unused->holes);
+    unused->holes[at] = (struct engine_hole){from, to};
 }
 
-double slack_book(struct slack *slack, double from, double ns)
+double free_intervals_reserve_engine(struct free_intervals *unused, double from, double ns)
 {
-    while (slack->hole_count && slack->total &&
-           slack->holes[0].to <= slack->items[slack->first].since)
-        remove_hole(slack, 0);
-    for (size_t at = 0; at < slack->hole_count; at++) {
-        struct slack_hole hole = slack->holes[at];
+    while (unused->hole_count && unused->total &&
+           unused->holes[0].to <= unused->items[unused->first].since)
+        remove_hole(unused, 0);
+    for (size_t at = 0; at < unused->hole_count; at++) {
+        struct engine_hole hole = unused->holes[at];
         double start = later(from, hole.from);
         if (start + ns <= hole.to) {
-            slack->holes[at].from = start + ns;
-            add_hole(slack, at, hole.from, start);
+            unused->holes[at].from = start + ns;
+            add_hole(unused, at, hole.from, start);
             return start;
         }
     }
-    double start = later(from, slack->engine);
-    add_hole(slack, slack->hole_count, slack->engine, start);
-    slack->engine = start + ns;
+    double start = later(from, unused->engine);
+    add_hole(unused, unused->hole_count, unused->engine, start);
+    unused->engine = start + ns;
     return start;
 }

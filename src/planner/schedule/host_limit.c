@@ -10,7 +10,7 @@
 #define NONE SIZE_MAX
 
 /* A move of one chunk. */
-struct hop {
+struct transfer {
     struct move move;
     size_t previous, next; /* the same chunk's */
     bool done, struck;
@@ -19,19 +19,20 @@ struct hop {
 struct fitter {
     struct walk walk;
     uint64_t limit;
-    struct hop *hops;
-    size_t *sequence; /* hops, as they were done */
-    size_t hop_count, done_count;
-    size_t waiting[2], issued; /* by direction, the first hop that may be waiting; and the end */
-    struct heap clean;         /* prefetches that left a clean copy, the last needed first */
+    struct transfer *transfers;
+    size_t *sequence; /* transfers, as they were done */
+    size_t transfer_count, done_count;
+    size_t waiting[2],
+        issued;        /* by direction, the first transfer that may be waiting; and the end */
+    struct heap clean; /* prefetches that left a clean copy, the last needed first */
 };
 
-static void list_hops(struct fitter *fitter, const struct plan *plan)
+static void list_transfers(struct fitter *fitter, const struct plan *plan)
 {
     for (size_t index = 0; index < plan->moves.count; index++)
-        fitter->hop_count += plan->moves.items[index].count;
-    fitter->hops = xcalloc(fitter->hop_count, sizeof *fitter->hops);
-    fitter->sequence = xcalloc(fitter->hop_count, sizeof *fitter->sequence);
+        fitter->transfer_count += plan->moves.items[index].count;
+    fitter->transfers = xcalloc(fitter->transfer_count, sizeof *fitter->transfers);
+    fitter->sequence = xcalloc(fitter->transfer_count, sizeof *fitter->sequence);
 
     size_t **latest = xcalloc(plan->profile.buffer_count, sizeof *latest); /* counted from 1 */
     size_t count = 0;
@@ -43,8 +44,9 @@ static void list_hops(struct fitter *fitter, const struct plan *plan)
         for (move.count = 1; move.first < end; move.first++) {
             size_t previous = latest[move.buffer][move.first] - 1;
             if (previous != NONE)
-                fitter->hops[previous].next = count;
-            fitter->hops[count++] = (struct hop){.move = move, .previous = previous, .next = NONE};
+                fitter->transfers[previous].next = count;
+            fitter->transfers[count++] =
+                (struct transfer){.move = move, .previous = previous, .next = NONE};
             latest[move.buffer][move.first] = count;
         }
     }
@@ -53,14 +55,14 @@ static void list_hops(struct fitter *fitter, const struct plan *plan)
     free(latest);
 }
 
-/* Whether the chunk that HOP fetched is still on the device, with its copy on the host. */
-static bool holds_copy(const struct fitter *fitter, const struct hop *hop)
+/* Whether the chunk that TRANSFER fetched is still on the device, with its copy on the host. */
+static bool holds_copy(const struct fitter *fitter, const struct transfer *transfer)
 {
-    size_t next = hop->next;
-    while (next != NONE && fitter->hops[next].struck)
-        next = fitter->hops[next].next;
-    return (next == NONE || !fitter->hops[next].done) &&
-           walk_is_clean(&fitter->walk, hop->move.buffer, hop->move.first);
+    size_t next = transfer->next;
+    while (next != NONE && fitter->transfers[next].struck)
+        next = fitter->transfers[next].next;
+    return (next == NONE || !fitter->transfers[next].done) &&
+           walk_is_clean(&fitter->walk, transfer->move.buffer, transfer->move.first);
 }
 
 static bool make_host_room(struct fitter *fitter, uint64_t bytes)
@@ -68,31 +70,31 @@ static bool make_host_room(struct fitter *fitter, uint64_t bytes)
     while (fitter->walk.host + bytes > fitter->limit) {
         if (!fitter->clean.count)
             return false;
-        struct hop *hop = &fitter->hops[heap_pop(&fitter->clean).value];
-        if (holds_copy(fitter, hop)) {
-            hop->move.release = true;
-            walk_release(&fitter->walk, hop->move.buffer, hop->move.first);
+        struct transfer *transfer = &fitter->transfers[heap_pop(&fitter->clean).value];
+        if (holds_copy(fitter, transfer)) {
+            transfer->move.release = true;
+            walk_release(&fitter->walk, transfer->move.buffer, transfer->move.first);
         }
     }
     return true;
 }
 
-/* Does the next waiting hop in DIRECTION. Returns false if there is none or no room for it. */
+/* Does the next waiting transfer in DIRECTION. Returns false if there is none or no room for it. */
 static bool do_next(struct fitter *fitter, enum direction direction)
 {
     struct walk *walk = &fitter->walk;
     size_t *at = &fitter->waiting[direction];
-    struct hop *hop = NULL;
-    for (; !hop && *at < fitter->issued; *at += !hop) {
-        hop = &fitter->hops[*at];
-        if (hop->move.direction != direction || hop->done || hop->struck ||
-            walk->buffers[hop->move.buffer].freed)
-            hop = NULL;
+    struct transfer *transfer = NULL;
+    for (; !transfer && *at < fitter->issued; *at += !transfer) {
+        transfer = &fitter->transfers[*at];
+        if (transfer->move.direction != direction || transfer->done || transfer->struck ||
+            walk->buffers[transfer->move.buffer].freed)
+            transfer = NULL;
     }
-    if (!hop)
+    if (!transfer)
         return false;
 
-    uint32_t buffer = hop->move.buffer, chunk = hop->move.first;
+    uint32_t buffer = transfer->move.buffer, chunk = transfer->move.first;
     uint64_t bytes = walk_chunk_bytes(walk, buffer, chunk);
     if (direction == TO_HOST) {
         if (!walk_is_clean(walk, buffer, chunk) && !make_host_room(fitter, bytes))
@@ -102,10 +104,10 @@ static bool do_next(struct fitter *fitter, enum direction direction)
         if (bytes > walk->free)
             return false;
         walk_prefetch(walk, buffer, chunk);
-        heap_push(&fitter->clean, -(double)hop->next, *at);
+        heap_push(&fitter->clean, -(double)transfer->next, *at);
     }
-    hop->done = true;
-    hop->move.before = order_step_at(walk->order, walk->place);
+    transfer->done = true;
+    transfer->move.before = order_step_at(walk->order, walk->place);
     fitter->sequence[fitter->done_count++] = *at;
     return true;
 }
@@ -114,11 +116,12 @@ static bool fit_step(struct fitter *fitter, uint32_t step)
 {
     while (do_next(fitter, TO_HOST))
         continue;
-    while (fitter->issued < fitter->hop_count && fitter->hops[fitter->issued].move.before == step) {
-        struct hop *hop = &fitter->hops[fitter->issued++];
+    while (fitter->issued < fitter->transfer_count &&
+           fitter->transfers[fitter->issued].move.before == step) {
+        struct transfer *transfer = &fitter->transfers[fitter->issued++];
         /* A chunk that is wanted back before it could leave stays. */
-        if (hop->move.direction == TO_DEVICE && !fitter->hops[hop->previous].done)
-            hop->struck = fitter->hops[hop->previous].struck = true;
+        if (transfer->move.direction == TO_DEVICE && !fitter->transfers[transfer->previous].done)
+            transfer->struck = fitter->transfers[transfer->previous].struck = true;
         while (do_next(fitter, TO_HOST))
             continue;
     }
@@ -127,10 +130,10 @@ static bool fit_step(struct fitter *fitter, uint32_t step)
     return fitter->waiting[TO_DEVICE] == fitter->issued && walk_step(&fitter->walk) == WALK_OK;
 }
 
-bool host_fit(struct plan *plan, uint64_t limit)
+bool host_limit_fit(struct plan *plan, uint64_t limit)
 {
     struct fitter fitter = {.limit = limit};
-    list_hops(&fitter, plan);
+    list_transfers(&fitter, plan);
     walk_begin(&fitter.walk, plan, NULL);
     bool fits = true;
     for (size_t place = 0; fits && place < plan->profile.step_count; place++)
@@ -138,10 +141,10 @@ bool host_fit(struct plan *plan, uint64_t limit)
     if (fits) {
         plan->moves.count = 0;
         for (size_t index = 0; index < fitter.done_count; index++)
-            moves_append(&plan->moves, fitter.hops[fitter.sequence[index]].move);
+            moves_append(&plan->moves, fitter.transfers[fitter.sequence[index]].move);
     }
     walk_end(&fitter.walk);
-    free(fitter.hops);
+    free(fitter.transfers);
     free(fitter.sequence);
     free(fitter.clean.items);
     return fits;

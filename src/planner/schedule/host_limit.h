@@ -8,6 +8,6 @@
  * the host. It gives up the clean copies that are of use last, and where that is not enough holds
  * offloads back until fetches have made room. That succeeds if LIMIT is two chunks more than the
  * run's peak exceeds the device's limit. Returns false, with the moves unchanged, if it fails. */
-bool host_fit(struct plan *plan, uint64_t limit);
+bool host_limit_fit(struct plan *plan, uint64_t limit);
 
 #endif

@@ -13,22 +13,22 @@
 #define NOT_GONE INFINITY
 
 /* One chunk's time away. */
-struct trip {
+struct transfer {
     double gone;    /* when its memory is free, or NOT_GONE */
     double fetched; /* when its fetch takes memory */
-    uint32_t gap, chunk;
+    uint32_t interval, chunk;
     uint32_t out_place; /* the offload comes before this place */
     bool dirty, stays;
 };
 
-/* A gap's trips are consecutive: clean ones, then dirty ones, then the tail's. */
-struct passage {
+/* An interval's transfers are consecutive: clean ones, then dirty ones, then the tail's. */
+struct eviction {
     size_t first, next, end; /* `next` is the first that may still wait for the engine */
     double opened;
-    uint32_t next_closing; /* another gap that closes at the same place */
+    uint32_t next_closing; /* another interval that closes at the same place */
     uint32_t clean;        /* chunks of full size, from the first */
     bool clean_tail;
-    bool inherited; /* a later gap sends chunks that this one leaves clean */
+    bool inherited; /* a later interval sends chunks that this one leaves clean */
 };
 
 struct indices {
@@ -43,25 +43,26 @@ struct scheduler {
     struct policy policy;
     struct choice *choices;
 
-    struct passage *passages;
-    struct trip *trips;
-    size_t trip_count;
+    struct eviction *evictions;
+    struct transfer *transfers;
+    size_t transfer_count;
     uint32_t *first_closing; /* by place */
     double *starts;          /* by place */
-    double *reserve;         /* by place, or NULL */
-    struct indices offloads; /* trips, as they were sent */
+    double *headroom;        /* by place, or NULL */
+    struct indices offloads; /* transfers, as they were sent */
     struct indices fetches;
 
-    struct slack slack;
-    struct heap waiting; /* gaps with chunks to copy out */
+    struct free_intervals unused;
+    struct heap waiting; /* intervals with chunks to copy out */
     struct heap freeing; /* bytes, by when they will be free */
     double engine, unmapper;
     uint32_t out_place; /* of the last copy out */
 };
 
-static uint64_t trip_bytes(const struct scheduler *scheduler, const struct trip *trip)
+static uint64_t transfer_bytes(const struct scheduler *scheduler, const struct transfer *transfer)
 {
-    uint64_t rest = scheduler->problem->gaps[trip->gap].size - trip->chunk * scheduler->chunk;
+    uint64_t rest =
+        scheduler->problem->intervals[transfer->interval].size - transfer->chunk * scheduler->chunk;
     return rest < scheduler->chunk ? rest : scheduler->chunk;
 }
 
@@ -71,33 +72,34 @@ static void note(struct indices *list, size_t index)
     list->items[list->count++] = index;
 }
 
-static void send(struct scheduler *scheduler, struct trip *trip, double time, uint32_t place)
+static void send(struct scheduler *scheduler, struct transfer *transfer, double time,
+                 uint32_t place)
 {
-    trip->gone = time;
-    trip->out_place = place;
-    heap_push(&scheduler->freeing, trip->gone, trip_bytes(scheduler, trip));
-    note(&scheduler->offloads, (size_t)(trip - scheduler->trips));
+    transfer->gone = time;
+    transfer->out_place = place;
+    heap_push(&scheduler->freeing, transfer->gone, transfer_bytes(scheduler, transfer));
+    note(&scheduler->offloads, (size_t)(transfer - scheduler->transfers));
 }
 
 /* Starts the next copy out. Returns false if none waits. */
 static bool copy_next(struct scheduler *scheduler)
 {
     for (; scheduler->waiting.count; heap_pop(&scheduler->waiting)) {
-        struct passage *passage = &scheduler->passages[scheduler->waiting.items[0].value];
-        while (passage->next < passage->end) {
-            struct trip *trip = &scheduler->trips[passage->next++];
-            if (!trip->dirty)
+        struct eviction *eviction = &scheduler->evictions[scheduler->waiting.items[0].value];
+        while (eviction->next < eviction->end) {
+            struct transfer *transfer = &scheduler->transfers[eviction->next++];
+            if (!transfer->dirty)
                 continue;
             const struct profile *profile = scheduler->profile;
-            double ns = link_copy_ns(&profile->link[TO_HOST], trip_bytes(scheduler, trip));
+            double ns = link_copy_ns(&profile->link[TO_HOST], transfer_bytes(scheduler, transfer));
             /* Unmapping runs ahead of the engine, so it delays only the first copy of a run. */
-            scheduler->engine = later(scheduler->engine, passage->opened + profile->unmap_ns) +
+            scheduler->engine = later(scheduler->engine, eviction->opened + profile->unmap_ns) +
                                 later(ns, profile->unmap_ns);
             /* It queues behind the copy before it, so it may as well be issued with that one. */
-            uint32_t open = scheduler->problem->gaps[trip->gap].open;
+            uint32_t open = scheduler->problem->intervals[transfer->interval].open;
             if (scheduler->out_place < open)
                 scheduler->out_place = open;
-            send(scheduler, trip, scheduler->engine, scheduler->out_place);
+            send(scheduler, transfer, scheduler->engine, scheduler->out_place);
             return true;
         }
     }
@@ -107,7 +109,7 @@ static bool copy_next(struct scheduler *scheduler)
 static void collect_next(struct scheduler *scheduler)
 {
     struct heap_entry freed = heap_pop(&scheduler->freeing);
-    slack_give(&scheduler->slack, freed.key, freed.value);
+    free_intervals_give(&scheduler->unused, freed.key, freed.value);
 }
 
 static void advance(struct scheduler *scheduler, double time)
@@ -123,7 +125,7 @@ static void advance(struct scheduler *scheduler, double time)
 static void await_offloads(struct scheduler *scheduler, uint64_t bytes)
 {
     const struct heap *freeing = &scheduler->freeing;
-    while (scheduler->slack.total < bytes) {
+    while (scheduler->unused.total < bytes) {
         if ((!freeing->count || scheduler->engine < freeing->items[0].key) && copy_next(scheduler))
             continue;
         if (!freeing->count)
@@ -136,104 +138,106 @@ static void await_offloads(struct scheduler *scheduler, uint64_t bytes)
 static double await_memory(struct scheduler *scheduler, uint64_t bytes)
 {
     await_offloads(scheduler, bytes);
-    return slack_free_since(&scheduler->slack, bytes);
+    return free_intervals_since(&scheduler->unused, bytes);
 }
 
-static void add_trip(struct scheduler *scheduler, uint32_t gap, uint32_t chunk, bool dirty,
-                     double now)
+static void add_transfer(struct scheduler *scheduler, uint32_t interval, uint32_t chunk, bool dirty,
+                         double now)
 {
-    struct trip *trip = &scheduler->trips[scheduler->trip_count++];
-    *trip = (struct trip){.gone = NOT_GONE, .gap = gap, .chunk = chunk, .dirty = dirty};
+    struct transfer *transfer = &scheduler->transfers[scheduler->transfer_count++];
+    *transfer =
+        (struct transfer){.gone = NOT_GONE, .interval = interval, .chunk = chunk, .dirty = dirty};
     if (dirty)
         return;
     scheduler->unmapper = later(scheduler->unmapper, now) + scheduler->profile->unmap_ns;
-    send(scheduler, trip, scheduler->unmapper, scheduler->problem->gaps[gap].open);
+    send(scheduler, transfer, scheduler->unmapper, scheduler->problem->intervals[interval].open);
 }
 
-static void open_gap(struct scheduler *scheduler, uint32_t index, double now)
+static void open_interval(struct scheduler *scheduler, uint32_t index, double now)
 {
-    const struct gap *gap = &scheduler->problem->gaps[index];
-    struct passage *passage = &scheduler->passages[index];
+    const struct interval *interval = &scheduler->problem->intervals[index];
+    struct eviction *eviction = &scheduler->evictions[index];
     struct choice choice = scheduler->choices[index];
-    if (gap->previous != NO_GAP) {
-        passage->clean = scheduler->passages[gap->previous].clean;
-        passage->clean_tail = scheduler->passages[gap->previous].clean_tail;
+    if (interval->previous != NO_INTERVAL) {
+        eviction->clean = scheduler->evictions[interval->previous].clean;
+        eviction->clean_tail = scheduler->evictions[interval->previous].clean_tail;
     }
     uint32_t top = choice.count;
-    if (scheduler->policy.trusting && choice.clean > passage->clean && choice.clean > top)
-        top = choice.clean - passage->clean < top ? choice.clean : passage->clean + top;
-    uint32_t full = (uint32_t)(gap->size / scheduler->chunk);
+    if (scheduler->policy.speculative && choice.clean > eviction->clean && choice.clean > top)
+        top = choice.clean - eviction->clean < top ? choice.clean : eviction->clean + top;
+    uint32_t full = (uint32_t)(interval->size / scheduler->chunk);
     top = top < full ? top : full;
 
-    passage->opened = now;
-    passage->first = passage->next = scheduler->trip_count;
+    eviction->opened = now;
+    eviction->first = eviction->next = scheduler->transfer_count;
     for (uint32_t chunk = top - choice.count; chunk < top; chunk++)
-        add_trip(scheduler, index, chunk, chunk >= passage->clean, now);
+        add_transfer(scheduler, index, chunk, chunk >= eviction->clean, now);
     if (choice.tail)
-        add_trip(scheduler, index, full, !passage->clean_tail, now);
-    passage->end = scheduler->trip_count;
-    if (passage->first == passage->end)
+        add_transfer(scheduler, index, full, !eviction->clean_tail, now);
+    eviction->end = scheduler->transfer_count;
+    if (eviction->first == eviction->end)
         return;
 
-    double close = gap->fetches ? gap->close : scheduler->problem->stage_count;
-    double keys[] = {[NEEDED_FIRST] = close, [IDLE_FIRST] = gap->open, [NEEDED_LAST] = -close};
+    double close = interval->fetches ? interval->close : scheduler->problem->stage_count;
+    double keys[] = {[NEEDED_FIRST] = close, [IDLE_FIRST] = interval->open, [NEEDED_LAST] = -close};
     heap_push(&scheduler->waiting, keys[scheduler->policy.queueing], index);
-    passage->next_closing = scheduler->first_closing[gap->close];
-    scheduler->first_closing[gap->close] = index;
+    eviction->next_closing = scheduler->first_closing[interval->close];
+    scheduler->first_closing[interval->close] = index;
 }
 
-/* Whether TRIP can be struck out, because nothing has used its memory since it left. */
-static bool take_back(struct scheduler *scheduler, const struct trip *trip)
+/* Whether TRANSFER can be struck out, because nothing has used its memory since it left. */
+static bool take_back(struct scheduler *scheduler, const struct transfer *transfer)
 {
-    if (trip->gone == NOT_GONE)
+    if (transfer->gone == NOT_GONE)
         return true;
-    uint64_t bytes = trip_bytes(scheduler, trip);
-    bool may_pay = !scheduler->problem->gaps[trip->gap].fetches ||
-                   (trip->dirty && scheduler->passages[trip->gap].inherited);
-    if ((may_pay && scheduler->policy.trusting) || scheduler->slack.total < bytes ||
-        slack_free_since(&scheduler->slack, bytes) > trip->gone)
+    uint64_t bytes = transfer_bytes(scheduler, transfer);
+    bool may_pay = !scheduler->problem->intervals[transfer->interval].fetches ||
+                   (transfer->dirty && scheduler->evictions[transfer->interval].inherited);
+    if ((may_pay && scheduler->policy.speculative) || scheduler->unused.total < bytes ||
+        free_intervals_since(&scheduler->unused, bytes) > transfer->gone)
         return false;
-    slack_take(&scheduler->slack, trip->gone, bytes);
+    free_intervals_take(&scheduler->unused, transfer->gone, bytes);
     return true;
 }
 
-/* Settles which of a gap's chunks really left. Those that stay are its last, so that the clean
- * chunks remain the buffer's first. Returns the bytes that left. */
+/* Settles which of an interval's chunks really left. Those that stay are its last, so that the
+ * clean chunks remain the buffer's first. Returns the bytes that left. */
 static uint64_t settle(struct scheduler *scheduler, uint32_t index)
 {
-    struct passage *passage = &scheduler->passages[index];
+    struct eviction *eviction = &scheduler->evictions[index];
     struct choice *choice = &scheduler->choices[index];
-    struct trip *last = &scheduler->trips[passage->end];
-    passage->next = passage->end;
+    struct transfer *last = &scheduler->transfers[eviction->end];
+    eviction->next = eviction->end;
     if (choice->tail) {
         last--;
         last->stays = take_back(scheduler, last);
         choice->tail = !last->stays;
-        passage->clean_tail |= choice->tail;
+        eviction->clean_tail |= choice->tail;
     }
     for (; choice->count && take_back(scheduler, last - 1); choice->count--)
         (--last)->stays = true;
-    if (choice->count && passage->clean <= last[-1].chunk)
-        passage->clean = last[-1].chunk + 1;
-    return choice_bytes(*choice, &scheduler->problem->gaps[index], scheduler->chunk);
+    if (choice->count && eviction->clean <= last[-1].chunk)
+        eviction->clean = last[-1].chunk + 1;
+    return choice_bytes(*choice, &scheduler->problem->intervals[index], scheduler->chunk);
 }
 
-/* Returns when the last of the gap's chunks is back. */
-static double fetch(struct scheduler *scheduler, const struct passage *passage)
+/* Returns when the last of the interval's chunks is back. */
+static double fetch(struct scheduler *scheduler, const struct eviction *eviction)
 {
     double map_ns = scheduler->profile->map_ns, arrived = 0;
-    for (size_t index = passage->first; index < passage->end; index++) {
-        struct trip *trip = &scheduler->trips[index];
-        if (trip->stays)
+    for (size_t index = eviction->first; index < eviction->end; index++) {
+        struct transfer *transfer = &scheduler->transfers[index];
+        if (transfer->stays)
             continue;
-        uint64_t bytes = trip_bytes(scheduler, trip);
+        uint64_t bytes = transfer_bytes(scheduler, transfer);
         double ns = link_copy_ns(&scheduler->profile->link[TO_DEVICE], bytes);
-        double from = later(trip->gone, await_memory(scheduler, bytes));
-        trip->fetched = slack_book(&scheduler->slack, from, later(ns, map_ns));
-        slack_take(&scheduler->slack, trip->fetched, bytes);
+        double from = later(transfer->gone, await_memory(scheduler, bytes));
+        transfer->fetched =
+            free_intervals_reserve_engine(&scheduler->unused, from, later(ns, map_ns));
+        free_intervals_take(&scheduler->unused, transfer->fetched, bytes);
         note(&scheduler->fetches, index);
         /* The step must start after the fetch does, however short the copy. */
-        arrived = later(arrived, nextafter(trip->fetched + ns + map_ns, INFINITY));
+        arrived = later(arrived, nextafter(transfer->fetched + ns + map_ns, INFINITY));
     }
     return arrived;
 }
@@ -243,31 +247,32 @@ static double prepare_step(struct scheduler *scheduler, uint32_t place, double d
 {
     const struct stage *stage = &scheduler->problem->stages[place];
     double start = due;
-    for (uint32_t index = scheduler->first_closing[place]; index != NO_GAP;
-         index = scheduler->passages[index].next_closing)
-        if (scheduler->problem->gaps[index].fetches)
-            start = later(start, fetch(scheduler, &scheduler->passages[index]));
+    for (uint32_t index = scheduler->first_closing[place]; index != NO_INTERVAL;
+         index = scheduler->evictions[index].next_closing)
+        if (scheduler->problem->intervals[index].fetches)
+            start = later(start, fetch(scheduler, &scheduler->evictions[index]));
     if (stage->fresh) {
         double map_ns = scheduler->profile->map_ns;
         uint64_t chunks = (stage->fresh - 1) / scheduler->chunk + 1;
         start = later(start, await_memory(scheduler, stage->fresh) + map_ns);
         start = later(start, (place ? scheduler->starts[place - 1] : 0) + map_ns * (double)chunks);
     }
-    if (scheduler->reserve) {
-        uint64_t wanted = stage->fresh + (uint64_t)scheduler->reserve[place];
+    if (scheduler->headroom) {
+        uint64_t wanted = stage->fresh + (uint64_t)scheduler->headroom[place];
         await_offloads(scheduler, wanted);
-        wanted = min_u64(wanted, scheduler->slack.total);
-        start = wanted ? later(start, slack_free_since(&scheduler->slack, wanted)) : start;
+        wanted = min_u64(wanted, scheduler->unused.total);
+        start = wanted ? later(start, free_intervals_since(&scheduler->unused, wanted)) : start;
     }
     if (stage->takes_engine[TO_DEVICE])
-        start = slack_book(&scheduler->slack, later(start, scheduler->slack.engine), stage->ns);
+        start = free_intervals_reserve_engine(&scheduler->unused,
+                                              later(start, scheduler->unused.engine), stage->ns);
     if (stage->takes_engine[TO_HOST]) {
         start = later(start, scheduler->engine);
         scheduler->engine = start + stage->ns;
         scheduler->out_place = place + 1;
     }
     advance(scheduler, start);
-    slack_take(&scheduler->slack, start, stage->fresh);
+    free_intervals_take(&scheduler->unused, start, stage->fresh);
     return start;
 }
 
@@ -280,19 +285,20 @@ static void run_steps(struct scheduler *scheduler)
     for (uint32_t place = 0; place <= problem->stage_count; place++) {
         advance(scheduler, end);
         uint64_t not_here = 0;
-        for (uint32_t index = scheduler->first_closing[place]; index != NO_GAP;
-             index = scheduler->passages[index].next_closing) {
+        for (uint32_t index = scheduler->first_closing[place]; index != NO_INTERVAL;
+             index = scheduler->evictions[index].next_closing) {
             uint64_t left = settle(scheduler, index);
-            not_here += problem->gaps[index].fetches ? 0 : left;
+            not_here += problem->intervals[index].fetches ? 0 : left;
         }
         if (place == problem->stage_count)
             break;
         const struct stage *stage = &problem->stages[place];
         uint64_t freed = (uint64_t)(stage->spare - spare) + stage->fresh;
-        slack_give(&scheduler->slack, end, freed - not_here);
+        free_intervals_give(&scheduler->unused, end, freed - not_here);
         spare = stage->spare;
-        for (; opened < problem->gap_count && problem->gaps[opened].open == place; opened++)
-            open_gap(scheduler, opened, end);
+        for (; opened < problem->interval_count && problem->intervals[opened].open == place;
+             opened++)
+            open_interval(scheduler, opened, end);
         advance(scheduler, end);
         scheduler->starts[place] = prepare_step(scheduler, place, end + stage->idle_ns);
         /* Even a step of no length holds its memory for an instant. */
@@ -317,20 +323,21 @@ void moves_append(struct moves *moves, struct move move)
 static int by_fetch_time(const void *left, const void *right, void *context)
 {
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    const struct trip *trips = context;
-    if (trips[a].fetched != trips[b].fetched)
-        return trips[a].fetched < trips[b].fetched ? -1 : 1;
+    const struct transfer *transfers = context;
+    if (transfers[a].fetched != transfers[b].fetched)
+        return transfers[a].fetched < transfers[b].fetched ? -1 : 1;
     return a < b ? -1 : 1;
 }
 
-static void emit(const struct scheduler *scheduler, const struct trip *trip, uint32_t place,
+static void emit(const struct scheduler *scheduler, const struct transfer *transfer, uint32_t place,
                  enum direction direction, struct moves *moves)
 {
-    moves_append(moves, (struct move){.before = order_step_at(scheduler->problem->order, place),
-                                      .buffer = scheduler->problem->gaps[trip->gap].buffer,
-                                      .first = trip->chunk,
-                                      .count = 1,
-                                      .direction = direction});
+    moves_append(moves,
+                 (struct move){.before = order_step_at(scheduler->problem->order, place),
+                               .buffer = scheduler->problem->intervals[transfer->interval].buffer,
+                               .first = transfer->chunk,
+                               .count = 1,
+                               .direction = direction});
 }
 
 static void list_moves(struct scheduler *scheduler, struct moves *moves)
@@ -338,41 +345,43 @@ static void list_moves(struct scheduler *scheduler, struct moves *moves)
     struct indices *offloads = &scheduler->offloads, *fetches = &scheduler->fetches;
     if (fetches->count)
         qsort_r(fetches->items, fetches->count, sizeof *fetches->items, by_fetch_time,
-                scheduler->trips);
+                scheduler->transfers);
     size_t next[2] = {0}, fetched = 0; /* among the offloads, the clean ones and the dirty ones */
     moves->count = 0;
     for (uint32_t place = 0; place < scheduler->problem->stage_count; place++) {
         for (int dirty = 0; dirty < 2; dirty++) {
             for (; next[dirty] < offloads->count; next[dirty]++) {
-                const struct trip *trip = &scheduler->trips[offloads->items[next[dirty]]];
-                if (trip->stays || trip->dirty != dirty)
+                const struct transfer *transfer =
+                    &scheduler->transfers[offloads->items[next[dirty]]];
+                if (transfer->stays || transfer->dirty != dirty)
                     continue;
-                if (trip->out_place > place)
+                if (transfer->out_place > place)
                     break;
-                emit(scheduler, trip, place, TO_HOST, moves);
+                emit(scheduler, transfer, place, TO_HOST, moves);
             }
         }
         for (; fetched < fetches->count; fetched++) {
-            const struct trip *trip = &scheduler->trips[fetches->items[fetched]];
-            if (trip->fetched >= scheduler->starts[place])
+            const struct transfer *transfer = &scheduler->transfers[fetches->items[fetched]];
+            if (transfer->fetched >= scheduler->starts[place])
                 break;
-            emit(scheduler, trip, place, TO_DEVICE, moves);
+            emit(scheduler, transfer, place, TO_DEVICE, moves);
         }
     }
 }
 
-/* Marks the gaps that later ones inherit from, and returns the most trips that there can be. */
+/* Marks the intervals that later ones inherit from, and returns the most transfers that there can
+ * be. */
 static size_t survey_choices(struct scheduler *scheduler)
 {
-    size_t trips = 0;
-    for (uint32_t index = scheduler->problem->gap_count; index--;) {
-        uint32_t previous = scheduler->problem->gaps[index].previous;
+    size_t transfers = 0;
+    for (uint32_t index = scheduler->problem->interval_count; index--;) {
+        uint32_t previous = scheduler->problem->intervals[index].previous;
         size_t own = scheduler->choices[index].count + (size_t)scheduler->choices[index].tail;
-        if (previous != NO_GAP)
-            scheduler->passages[previous].inherited = own || scheduler->passages[index].inherited;
-        trips += own;
+        if (previous != NO_INTERVAL)
+            scheduler->evictions[previous].inherited = own || scheduler->evictions[index].inherited;
+        transfers += own;
     }
-    return trips;
+    return transfers;
 }
 
 void schedule_moves(const struct problem *problem, uint64_t chunk, struct policy policy,
@@ -385,26 +394,26 @@ void schedule_moves(const struct problem *problem, uint64_t chunk, struct policy
         .chunk = chunk,
         .policy = policy,
         .choices = choices,
-        .passages = xcalloc(problem->gap_count, sizeof *scheduler.passages),
+        .evictions = xcalloc(problem->interval_count, sizeof *scheduler.evictions),
         .first_closing = xcalloc(places, sizeof *scheduler.first_closing),
-        .reserve = policy.trusting ? reserve_for_fetches(problem, chunk, choices) : NULL,
+        .headroom = policy.speculative ? prefetch_headroom(problem, chunk, choices) : NULL,
         .starts = xcalloc(places, sizeof *scheduler.starts),
     };
-    scheduler.trips = xcalloc(survey_choices(&scheduler), sizeof *scheduler.trips);
+    scheduler.transfers = xcalloc(survey_choices(&scheduler), sizeof *scheduler.transfers);
     for (size_t place = 0; place < places; place++)
-        scheduler.first_closing[place] = NO_GAP;
+        scheduler.first_closing[place] = NO_INTERVAL;
 
     run_steps(&scheduler);
     list_moves(&scheduler, moves);
 
-    free(scheduler.passages);
-    free(scheduler.trips);
+    free(scheduler.evictions);
+    free(scheduler.transfers);
     free(scheduler.first_closing);
     free(scheduler.starts);
-    free(scheduler.reserve);
+    free(scheduler.headroom);
     free(scheduler.offloads.items);
     free(scheduler.fetches.items);
-    free(scheduler.slack.items);
+    free(scheduler.unused.items);
     free(scheduler.waiting.items);
     free(scheduler.freeing.items);
 }

@@ -15,9 +15,9 @@ enum queueing { NEEDED_FIRST, IDLE_FIRST, NEEDED_LAST, QUEUEING_COUNT };
 struct policy {
     enum queueing queueing;
     /* Trust that the choice pays off later. Keep offloads whose memory nothing has needed yet, if
-     * they clean a chunk for a later gap or are for good; and where fetching is the slower way,
-     * hold steps back to leave room for it. */
-    bool trusting;
+     * they clean a chunk for a later interval or are for good; and where fetching is the slower
+     * way, hold steps back to leave room for it. */
+    bool speculative;
 };
 
 /* Replaces MOVES with a valid schedule, in the order of the walk. Every step must fit under

@@ -18,16 +18,16 @@ static struct flow *list_flows(const struct problem *problem, uint64_t chunk,
                                const struct choice *choices)
 {
     struct flow *flows = xcalloc(problem->stage_count + (size_t)1, sizeof *flows);
-    uint64_t *clean = xcalloc(problem->gap_count, sizeof *clean);
-    for (uint32_t index = 0; index < problem->gap_count; index++) {
-        const struct gap *gap = &problem->gaps[index];
-        uint64_t leaves = choice_bytes(choices[index], gap, chunk);
-        uint64_t inherited = gap->previous == NO_GAP ? 0 : clean[gap->previous];
-        clean[index] = max_u64(inherited, leaves);
-        flows[gap->open].copied += (double)(clean[index] - inherited);
-        flows[gap->open].freed += (double)leaves;
-        flows[gap->close].freed -= (double)leaves;
-        flows[gap->close].fetched += gap->fetches ? (double)leaves : 0;
+    uint64_t *clean = xcalloc(problem->interval_count, sizeof *clean);
+    for (uint32_t index = 0; index < problem->interval_count; index++) {
+        const struct interval *interval = &problem->intervals[index];
+        uint64_t evicted = choice_bytes(choices[index], interval, chunk);
+        uint64_t inherited = interval->previous == NO_INTERVAL ? 0 : clean[interval->previous];
+        clean[index] = max_u64(inherited, evicted);
+        flows[interval->open].copied += (double)(clean[index] - inherited);
+        flows[interval->open].freed += (double)evicted;
+        flows[interval->close].freed -= (double)evicted;
+        flows[interval->close].fetched += interval->fetches ? (double)evicted : 0;
     }
     free(clean);
     return flows;
@@ -35,15 +35,15 @@ static struct flow *list_flows(const struct problem *problem, uint64_t chunk,
 
 /* Runs the model backwards, where fetching as late as possible is the greedy choice. `ahead` is
  * what must have been fetched by then, and `queued` what may still be waiting to leave. */
-double *reserve_for_fetches(const struct problem *problem, uint64_t chunk,
-                            const struct choice *choices)
+double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
+                          const struct choice *choices)
 {
     double in = problem_byte_ns(problem, TO_DEVICE, chunk, chunk);
     double out = problem_byte_ns(problem, TO_HOST, chunk, chunk);
     if (in < CLEARLY_SLOWER * out)
         return NULL;
     struct flow *flows = list_flows(problem, chunk, choices);
-    double *reserve = xcalloc(problem->stage_count, sizeof *reserve);
+    double *headroom = xcalloc(problem->stage_count, sizeof *headroom);
     double ahead = 0, queued = 0, away = 0;
     for (uint32_t place = problem->stage_count; place--;) {
         const struct stage *stage = &problem->stages[place];
@@ -53,9 +53,9 @@ double *reserve_for_fetches(const struct problem *problem, uint64_t chunk,
         queued -= next->copied;
         double room = (double)stage->spare + away;
         double ns = stage->ns + later(stage[1].idle_ns, later((ahead - room) * in, -queued * out));
-        reserve[place] = ahead = later(0, ahead - ns / in);
+        headroom[place] = ahead = later(0, ahead - ns / in);
         queued = fmin(room - ahead, queued + ns / out);
     }
     free(flows);
-    return reserve;
+    return headroom;
 }

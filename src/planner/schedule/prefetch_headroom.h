@@ -7,7 +7,7 @@
 
 /* For each place, the bytes for later steps that its step should leave room for. malloc'd;
  * NULL if fetching is not clearly the slower way. */
-double *reserve_for_fetches(const struct problem *problem, uint64_t chunk,
-                            const struct choice *choices);
+double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
+                          const struct choice *choices);
 
 #endif

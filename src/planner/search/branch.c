@@ -10,7 +10,7 @@
 #include "timeline/timeline.h"
 
 /* At effort 1. The simplex method's time grows about as the square of a model's size, which is
- * its steps and gaps. */
+ * its steps and intervals. */
 #define WHOLE_SIZE 1500
 #define WINDOW_SIZE 400
 #define WINDOWS 4
@@ -19,20 +19,20 @@
 #define PIVOTS_PER_SIZE 12
 
 /* Returns false if GLPK failed. */
-static bool solve_task(struct contest *contest, struct integer_task task, struct budget *budget,
+static bool solve_task(struct incumbent *incumbent, struct integer_task task, struct effort *effort,
                        double *bound_ns)
 {
-    const struct problem *problem = contest->problem;
+    const struct problem *problem = incumbent->problem;
     struct candidate found = candidate_new(problem, 0), trial = candidate_new(problem, 0);
-    candidate_copy(problem, &found, &contest->best);
-    enum integer_result result = integer_solve(problem, task, budget, found.choices, bound_ns);
+    candidate_copy(problem, &found, &incumbent->best);
+    enum integer_result result = integer_solve(problem, task, effort, found.choices, bound_ns);
     if (result == INTEGER_SOLVED) {
         /* GLPK's tolerances are shares of a chunk, and can hide a granule. */
-        choices_repair(problem, found.chunk, NULL, NO_GAP, found.choices);
+        choices_repair(problem, found.chunk, NULL, NO_INTERVAL, found.choices);
         for (found.policy.queueing = 0; found.policy.queueing < QUEUEING_COUNT;
              found.policy.queueing++) {
             candidate_copy(problem, &trial, &found);
-            contest_enter(contest, &trial);
+            incumbent_try(incumbent, &trial);
         }
     }
     free(found.choices);
@@ -40,10 +40,10 @@ static bool solve_task(struct contest *contest, struct integer_task task, struct
     return result != INTEGER_FAILED;
 }
 
-static struct integer_task task_of_size(const struct contest *contest, double size, double work)
+static struct integer_task task_of_size(const struct incumbent *incumbent, double size, double work)
 {
     unsigned nodes = (unsigned)fmin(work * NODE_WORK / size, work * MOST_NODES) + 1;
-    return (struct integer_task){.chunk = contest->best.chunk,
+    return (struct integer_task){.chunk = incumbent->best.chunk,
                                  .nodes = nodes,
                                  .pivots = (unsigned)(PIVOTS_PER_SIZE * (size + nodes))};
 }
@@ -60,13 +60,13 @@ static void add_stall(void *context, const struct step_event *event)
 }
 
 /* Windows of WIDTH places, those in which the best plan stalls longest first. */
-static struct heap rank_windows(const struct contest *contest, uint32_t width)
+static struct heap rank_windows(const struct incumbent *incumbent, uint32_t width)
 {
-    uint32_t count = contest->problem->stage_count / width + 1;
+    uint32_t count = incumbent->problem->stage_count / width + 1;
     struct stalls stalls = {xcalloc(count, sizeof *stalls.ns), width};
-    struct plan plan = contest->trial;
-    plan.chunk = contest->best.chunk;
-    plan.moves = contest->moves;
+    struct plan plan = incumbent->trial;
+    plan.chunk = incumbent->best.chunk;
+    plan.moves = incumbent->moves;
     struct timeline_fault fault;
     timeline_price(&plan, &(struct timeline_observer){.step = add_stall, .context = &stalls},
                    &plan.predicted, &fault);
@@ -78,29 +78,29 @@ static struct heap rank_windows(const struct contest *contest, uint32_t width)
     return windows;
 }
 
-void branch(struct contest *contest, struct budget *budget, double *bound_ns)
+void branch(struct incumbent *incumbent, struct effort *effort, double *bound_ns)
 {
-    uint32_t places = contest->problem->stage_count;
-    double size = problem_size(contest->problem), effort = budget->effort;
-    if (size <= WHOLE_SIZE * sqrt(effort)) {
-        struct integer_task task = task_of_size(contest, size, effort);
+    uint32_t places = incumbent->problem->stage_count;
+    double size = problem_size(incumbent->problem), scale = effort->scale;
+    if (size <= WHOLE_SIZE * sqrt(scale)) {
+        struct integer_task task = task_of_size(incumbent, size, scale);
         task.span = task.open = (struct span){0, places};
-        solve_task(contest, task, budget, bound_ns);
+        solve_task(incumbent, task, effort, bound_ns);
         return;
     }
 
     /* Steps on either side are modelled but not decided, so that the edges are no free ride. */
     uint32_t width = (uint32_t)fmin(WINDOW_SIZE * places / size, places) + 1, rim = width / 2;
-    struct integer_task task = task_of_size(contest, 2 * WINDOW_SIZE, 1.0 / WINDOWS);
-    unsigned count = (unsigned)(WINDOWS * effort);
-    struct heap windows = count ? rank_windows(contest, width) : (struct heap){0};
+    struct integer_task task = task_of_size(incumbent, 2 * WINDOW_SIZE, 1.0 / WINDOWS);
+    unsigned count = (unsigned)(WINDOWS * scale);
+    struct heap windows = count ? rank_windows(incumbent, width) : (struct heap){0};
     for (unsigned done = 0; done < count && windows.count; done++) {
         uint32_t first = (uint32_t)heap_pop(&windows).value * width;
         task.open = (struct span){first, (uint32_t)min_u64(first + width, places)};
         task.span = (struct span){first > rim ? first - rim : 0,
                                   (uint32_t)min_u64(task.open.end + rim, places)};
-        if (!budget_allows(budget, "branch and bound", (double)done / count) ||
-            !solve_task(contest, task, budget, bound_ns))
+        if (!effort_allows(effort, "branch and bound", (double)done / count) ||
+            !solve_task(incumbent, task, effort, bound_ns))
             break;
     }
     free(windows.items);

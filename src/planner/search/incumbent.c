@@ -9,12 +9,12 @@
 #include "timeline/timeline.h"
 
 /* A copy that delays nothing still counts this share of its time, so that it is not made idly. */
-#define TOLL 2e-4
+#define PENALTY 2e-4
 
 struct candidate candidate_new(const struct problem *problem, uint64_t chunk)
 {
     return (struct candidate){.chunk = chunk,
-                              .choices = xcalloc(problem->gap_count, sizeof(struct choice)),
+                              .choices = xcalloc(problem->interval_count, sizeof(struct choice)),
                               .cost = INFINITY};
 }
 
@@ -23,12 +23,12 @@ void candidate_copy(const struct problem *problem, struct candidate *to,
 {
     struct choice *choices = to->choices;
     *to = *from;
-    to->choices = memcpy(choices, from->choices, problem->gap_count * sizeof *choices);
+    to->choices = memcpy(choices, from->choices, problem->interval_count * sizeof *choices);
 }
 
-void contest_init(struct contest *contest, const struct problem *problem, uint64_t host_limit)
+void incumbent_init(struct incumbent *incumbent, const struct problem *problem, uint64_t host_limit)
 {
-    *contest = (struct contest){
+    *incumbent = (struct incumbent){
         .problem = problem,
         .host_limit = host_limit,
         .best = candidate_new(problem, 0),
@@ -38,19 +38,19 @@ void contest_init(struct contest *contest, const struct problem *problem, uint64
     };
 }
 
-void contest_free(struct contest *contest)
+void incumbent_free(struct incumbent *incumbent)
 {
-    free(contest->best.choices);
-    free(contest->moves.items);
-    free(contest->trial.moves.items);
+    free(incumbent->best.choices);
+    free(incumbent->moves.items);
+    free(incumbent->trial.moves.items);
 }
 
-static bool price(struct contest *contest)
+static bool simulate(struct incumbent *incumbent)
 {
-    struct plan *plan = &contest->trial;
-    contest->work += problem_size(contest->problem) + (double)plan->profile.buffer_count;
+    struct plan *plan = &incumbent->trial;
+    incumbent->work += problem_size(incumbent->problem) + (double)plan->profile.buffer_count;
     for (size_t index = 0; index < plan->moves.count; index++)
-        contest->work += plan->moves.items[index].count;
+        incumbent->work += plan->moves.items[index].count;
     struct timeline_fault fault;
     return timeline_price(plan, NULL, &plan->predicted, &fault);
 }
@@ -61,28 +61,28 @@ static double cost_of(const struct plan *plan, const struct problem *problem)
     for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)
         copying_ns += (double)plan->predicted.moved[direction] *
                       problem_byte_ns(problem, direction, plan->chunk, plan->chunk);
-    double cost = plan->predicted.ns + TOLL * copying_ns;
+    double cost = plan->predicted.ns + PENALTY * copying_ns;
     /* Bytes never outweigh a run with no stall at all. */
     return plan->predicted.ns > problem->baseline_ns
                ? cost
-               : plan->predicted.ns + TOLL * TOLL * copying_ns;
+               : plan->predicted.ns + PENALTY * PENALTY * copying_ns;
 }
 
-void contest_enter(struct contest *contest, struct candidate *candidate)
+void incumbent_try(struct incumbent *incumbent, struct candidate *candidate)
 {
-    struct plan *plan = &contest->trial;
+    struct plan *plan = &incumbent->trial;
     plan->chunk = candidate->chunk;
-    schedule_moves(contest->problem, plan->chunk, candidate->policy, candidate->choices,
+    schedule_moves(incumbent->problem, plan->chunk, candidate->policy, candidate->choices,
                    &plan->moves);
-    bool valid = price(contest);
-    if (valid && plan->predicted.host > contest->host_limit)
-        valid = host_fit(plan, contest->host_limit) && price(contest);
-    candidate->cost = valid ? cost_of(plan, contest->problem) : INFINITY;
-    if (candidate->cost < contest->best.cost) {
-        struct moves spare = contest->moves;
-        contest->moves = plan->moves;
+    bool valid = simulate(incumbent);
+    if (valid && plan->predicted.host > incumbent->host_limit)
+        valid = host_limit_fit(plan, incumbent->host_limit) && simulate(incumbent);
+    candidate->cost = valid ? cost_of(plan, incumbent->problem) : INFINITY;
+    if (candidate->cost < incumbent->best.cost) {
+        struct moves spare = incumbent->moves;
+        incumbent->moves = plan->moves;
         plan->moves = spare;
-        contest->predicted = plan->predicted;
-        candidate_copy(contest->problem, &contest->best, candidate);
+        incumbent->predicted = plan->predicted;
+        candidate_copy(incumbent->problem, &incumbent->best, candidate);
     }
 }

@@ -4,9 +4,9 @@
 
 #include "planner/search/incumbent.h"
 
-/* Enters small changes to CANDIDATE, keeping those that cost no more, until the contest has done
+/* Enters small changes to CANDIDATE, keeping those that cost no more, until the incumbent has done
  * WORK more or nothing has helped for long. */
-void polish(struct contest *contest, struct candidate *candidate, double work,
-            struct budget *budget);
+void local_search(struct incumbent *incumbent, struct candidate *candidate, double work,
+                  struct effort *effort);
 
 #endif

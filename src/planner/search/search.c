@@ -8,13 +8,13 @@
 #include "planner/search/branch.h"
 #include "planner/search/local_search.h"
 
-/* Allowances at effort 1. A problem's size is its steps and gaps. Small problems get a fixed
+/* Allowances at effort 1. A problem's size is its steps and intervals. Small problems get a fixed
  * amount of work and large ones an amount in proportion to their size. */
 #define RELAX_WORK 3e7 /* rounds times size */
 #define LEAST_ROUNDS 800
 #define MOST_ROUNDS 4000
-#define REFINE_WORK 1.5e7 /* in the contest's units, as is the next */
-#define POLISH_WORK 1e7
+#define REFINE_WORK 1.5e7 /* in the incumbent's units, as is the next */
+#define LOCAL_SEARCH_WORK 1e7
 
 /* The most chunks that a plan moves: so many a step in a short run, up to a total that a long one
  * may pass with fewer. */
@@ -38,9 +38,9 @@ struct rating {
 };
 
 struct search {
-    struct contest *contest;
+    struct incumbent *incumbent;
     const struct problem *problem;
-    struct budget *budget;
+    struct effort *effort;
     struct relaxation relaxation;
     struct relax_terms terms;
     struct candidate trial;
@@ -73,14 +73,14 @@ static void try_recipe(struct search *search, const struct share *shares, struct
     trial->chunk = best->chunk;
     trial->policy = recipe.policy;
     choices_round(problem, trial->chunk, shares, recipe.bias, recipe.carry, trial->choices);
-    choices_repair(problem, trial->chunk, shares, NO_GAP, trial->choices);
+    choices_repair(problem, trial->chunk, shares, NO_INTERVAL, trial->choices);
     /* Each pass has the link time of the chunks that the last one found could stay. */
     double last = INFINITY;
     for (int pass = 0; pass < MOST_PASSES; pass++, last = trial->cost) {
-        contest_enter(search->contest, trial);
+        incumbent_try(search->incumbent, trial);
         if (trial->cost < best->cost)
             candidate_copy(problem, best, trial);
-        if (search->budget->expired || (pass && trial->cost * CLEAR_LOSS >= last))
+        if (search->effort->expired || (pass && trial->cost * CLEAR_LOSS >= last))
             break;
     }
 }
@@ -110,12 +110,12 @@ static struct traffic measure_traffic(const struct search *search)
 {
     struct traffic traffic = {0};
     double lead = 0;
-    for (uint32_t index = 0; index < search->problem->gap_count; index++) {
-        uint64_t size = search->problem->gaps[index].size;
-        double leaves = search->relaxation.shares[index].leaves;
-        traffic.bytes += leaves;
-        traffic.buffers += leaves / (double)size;
-        lead += size == traffic.typical ? leaves : -leaves;
+    for (uint32_t index = 0; index < search->problem->interval_count; index++) {
+        uint64_t size = search->problem->intervals[index].size;
+        double evicted = search->relaxation.shares[index].evicted;
+        traffic.bytes += evicted;
+        traffic.buffers += evicted / (double)size;
+        lead += size == traffic.typical ? evicted : -evicted;
         if (lead <= 0) {
             traffic.typical = size;
             lead = -lead;
@@ -126,7 +126,7 @@ static struct traffic measure_traffic(const struct search *search)
 
 static bool may_go_on(struct search *search, const char *task, double done)
 {
-    return budget_allows(search->budget, task, done) || isinf(search->contest->best.cost);
+    return effort_allows(search->effort, task, done) || isinf(search->incumbent->best.cost);
 }
 
 /* Halves the chunk for as long as that might help, then tries sizes that leave no short last
@@ -143,14 +143,14 @@ static void rate_sizes(struct search *search)
     for (size_t buffer = 0; buffer < problem->profile->buffer_count; buffer++)
         largest = max_u64(largest, profile_size(problem->profile, buffer));
     double last = rate_size(search, largest);
-    if (!problem->gap_count)
+    if (!problem->interval_count)
         return;
 
     uint64_t chunk = unit;
     while (2 * chunk < largest)
         chunk *= 2;
     for (int strikes = 0; chunk >= least && strikes < STRIKES; chunk /= 2) {
-        bool planned = !isinf(search->contest->best.cost);
+        bool planned = !isinf(search->incumbent->best.cost);
         if (!may_go_on(search, "choosing the chunk", 0) ||
             (planned && traffic.bytes / (double)chunk > most))
             break;
@@ -159,7 +159,7 @@ static void rate_sizes(struct search *search)
         strikes = cost > last * CLEAR_LOSS && chunk < traffic.typical ? strikes + 1 : 0;
         last = cost;
     }
-    if (isinf(search->contest->best.cost))
+    if (isinf(search->incumbent->best.cost))
         rate_size(search, least);
     uint64_t pieces = traffic.typical / search->ratings[0].chunk;
     for (uint64_t split = max_u64(pieces, 1); split < pieces + SPLITS; split++)
@@ -171,20 +171,20 @@ static void rate_sizes(struct search *search)
 static void refine(struct search *search, struct candidate *best, double work)
 {
     static const double margins[MARGINS] = {1, 0, 2};
-    struct contest *contest = search->contest;
+    struct incumbent *incumbent = search->incumbent;
     struct relax_terms terms = search->terms;
     terms.bounding = false;
     terms.chunk = best->chunk;
     terms.rounds = terms.rounds / 4 + 1;
-    double start = contest->work;
-    for (size_t m = 0; m < MARGINS && (!m || contest->work - start < work); m++) {
+    double start = incumbent->work;
+    for (size_t m = 0; m < MARGINS && (!m || incumbent->work - start < work); m++) {
         terms.margin = (uint64_t)(margins[m] * (double)terms.chunk);
-        relax_solve(&search->relaxation, terms, search->budget);
-        double begun = contest->work;
+        first_order_solve(&search->relaxation, terms, search->effort);
+        double begun = incumbent->work;
         for (size_t r = 0; r < RECIPES; r++) {
-            if (!budget_allows(search->budget, "scheduling", (double)r / RECIPES))
+            if (!effort_allows(search->effort, "scheduling", (double)r / RECIPES))
                 return;
-            if (r < 2 || contest->work - begun < work / MARGINS)
+            if (r < 2 || incumbent->work - begun < work / MARGINS)
                 try_recipe(search, search->relaxation.shares, recipes[r], best);
         }
     }
@@ -193,23 +193,22 @@ static void refine(struct search *search, struct candidate *best, double work)
 
 static bool settled(const struct search *search)
 {
-    return search->budget->expired || !search->problem->gap_count ||
-           isinf(search->contest->best.cost);
+    return search->effort->expired || !search->problem->interval_count ||
+           isinf(search->incumbent->best.cost);
 }
 
 static void refine_finalists(struct search *search)
 {
-    double size = problem_size(search->problem), effort = search->budget->effort;
-    size_t count =
-        (size_t)fmin(fmax(effort * REFINE_WORK / (FINALIST_PASSES * size), 1), FINALISTS);
+    double size = problem_size(search->problem), scale = search->effort->scale;
+    size_t count = (size_t)fmin(fmax(scale * REFINE_WORK / (FINALIST_PASSES * size), 1), FINALISTS);
     count = min_u64(count, search->rating_count);
-    double share = effort / (double)count;
+    double share = scale / (double)count;
     for (size_t i = 0; i < count && !settled(search); i++) {
         struct candidate best = candidate_new(search->problem, search->ratings[i].chunk);
         refine(search, &best, share * REFINE_WORK);
         /* In a small problem polishing can change which size wins. */
         if (size < SMALL_SIZE && !isinf(best.cost))
-            polish(search->contest, &best, share * POLISH_WORK / 2, search->budget);
+            local_search(search->incumbent, &best, share * LOCAL_SEARCH_WORK / 2, search->effort);
         free(best.choices);
     }
 }
@@ -218,67 +217,79 @@ static void refine_finalists(struct search *search)
 static void bound_with_latency(struct search *search)
 {
     struct traffic traffic = measure_traffic(search);
-    if (search->contest->predicted.ns < WIDE_GAP * search->relaxation.bound_ns || traffic.bytes < 1)
+    if (search->incumbent->predicted.ns < WIDE_GAP * search->relaxation.bound_ns ||
+        traffic.bytes < 1)
         return;
     struct relax_terms terms = search->terms;
     terms.chunk = (uint64_t)(traffic.bytes / traffic.buffers) + 1;
     terms.rounds = terms.rounds / 2 + 1;
-    relax_solve(&search->relaxation, terms, search->budget);
+    first_order_solve(&search->relaxation, terms, search->effort);
 }
 
 /* Under a deadline it takes at most half of the time left, so that some remains for scheduling. */
 static void relax_first(struct search *search)
 {
-    double size = problem_size(search->problem), effort = search->budget->effort;
-    double rounds = fmin(fmax(RELAX_WORK / size, LEAST_ROUNDS), MOST_ROUNDS) * sqrt(effort);
+    double size = problem_size(search->problem), scale = search->effort->scale;
+    double rounds = fmin(fmax(RELAX_WORK / size, LEAST_ROUNDS), MOST_ROUNDS) * sqrt(scale);
     search->terms = (struct relax_terms){.bounding = true,
                                          .rounds = (unsigned)rounds + 1,
-                                         .tolerance = fmin(fmax(size * 1e-8, 5e-5), 2e-3) / effort};
-    double deadline = search->budget->deadline;
+                                         .tolerance = fmin(fmax(size * 1e-8, 5e-5), 2e-3) / scale};
+    double deadline = search->effort->deadline;
     if (deadline > 0)
-        search->budget->deadline = (budget_clock() + deadline) / 2;
-    relax_solve(&search->relaxation, search->terms, search->budget);
-    search->budget->deadline = deadline;
-    budget_allows(search->budget, "solving the relaxation", 1);
+        search->effort->deadline = (effort_clock() + deadline) / 2;
+    first_order_solve(&search->relaxation, search->terms, search->effort);
+    search->effort->deadline = deadline;
+    effort_allows(search->effort, "solving the relaxation", 1);
 }
 
-static bool host_too_small(const struct contest *contest)
+static bool host_too_small(const struct incumbent *incumbent)
 {
-    for (uint32_t place = 0; place < contest->problem->stage_count; place++) {
-        int64_t spare = contest->problem->stages[place].spare;
-        if (spare < 0 && (uint64_t)-spare > contest->host_limit)
+    for (uint32_t place = 0; place < incumbent->problem->stage_count; place++) {
+        int64_t spare = incumbent->problem->stages[place].spare;
+        if (spare < 0 && (uint64_t)-spare > incumbent->host_limit)
             return true;
     }
     return false;
 }
 
-double search_plans(struct contest *contest, uint64_t chunk, struct budget *budget)
+double search_plans(struct incumbent *incumbent, uint64_t chunk, struct effort *effort)
 {
-    const struct problem *problem = contest->problem;
-    if (host_too_small(contest))
+    const struct problem *problem = incumbent->problem;
+    if (host_too_small(incumbent))
         return INFINITY;
-    struct search search = {.contest = contest,
+    struct search search = {.incumbent = incumbent,
                             .problem = problem,
-                            .budget = budget,
+                            .effort = effort,
                             .trial = candidate_new(problem, 0)};
-    relax_init(&search.relaxation, problem);
-    if (problem->gap_count)
+    first_order_init(&search.relaxation, problem);
+    if (problem->interval_count)
         relax_first(&search);
     if (chunk)
         rate_size(&search, chunk);
     else
         rate_sizes(&search);
     refine_finalists(&search);
-    if (!settled(&search) && contest->predicted.ns > search.relaxation.bound_ns)
-        branch(contest, budget, &search.relaxation.bound_ns);
+    if (!settled(&search) && incumbent->predicted.ns > search.relaxation.bound_ns)
+        branch(incumbent, effort, &search.relaxation.bound_ns);
     if (!settled(&search)) {
-        candidate_copy(problem, &search.trial, &contest->best);
-        polish(contest, &search.trial, budget->effort * POLISH_WORK, budget);
+        candidate_copy(problem, &search.trial, &incumbent->best);
+        local_search(incumbent, &search.trial, effort->scale * LOCAL_SEARCH_WORK, effort);
         bound_with_latency(&search);
     }
 
     double bound = search.relaxation.bound_ns;
-    relax_free(&search.relaxation);
+    first_order_free(&search.relaxation);
     free(search.trial.choices);
+    return bound;
+}
+
+double search_bound(const struct problem *problem, struct effort *effort)
+{
+    struct search search = {.problem = problem, .effort = effort};
+    first_order_init(&search.relaxation, problem);
+    if (problem->interval_count)
+        relax_first(&search);
+    double bound = search.relaxation.bound_ns;
+    first_order_free(&search.relaxation);
     return bound;
 }

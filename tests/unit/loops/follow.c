@@ -5,9 +5,10 @@
 
 #include "base/array.h"
 #include "base/size.h"
-#include "planner/cycle.h"
-#include "planner/random.h"
-#include "planner/steady.h"
+#include "planner/core/random.h"
+#include "planner/loop/extract.h"
+#include "planner/loop/steady_state.h"
+#include "planner/planner.h"
 #include "replay.h"
 #include "shapes.h"
 #include "timeline/facts.h"
@@ -23,9 +24,9 @@ static struct plan plan_at(enum shape shape, struct variant variant, uint64_t pe
     struct planner_options options = {.limit = max_u64(facts.floor, facts.peak * percent / 100),
                                       .host_limit = host_limit,
                                       .chunk = 4 * MIB};
-    struct budget budget = {.effort = 0.002};
-    ck_assert_int_eq(planner_plan(&plan, &options, &budget), PLANNER_PLANNED);
-    steady_plan(&plan, &options, &budget);
+    struct effort effort = {.scale = 0.002};
+    ck_assert_int_eq(planner_plan(&plan, &options, &effort), PLANNER_PLANNED);
+    steady_plan(&plan, &options, &effort);
     return plan;
 }
 
@@ -259,7 +260,7 @@ START_TEST(the_steady_state_is_valid_and_the_same_every_time)
         struct timeline_fault fault;
         double ns;
         ck_assert_uint_gt(plan.loop.steps, 0);
-        ck_assert_msg(steady_price(&plan, &ns, &fault), "%s", fault.text);
+        ck_assert_msg(steady_simulate(&plan, &ns, &fault), "%s", fault.text);
         ck_assert_double_eq(ns, plan.loop.ns);
         ck_assert_double_eq(ns, again.loop.ns);
         ck_assert_uint_eq(plan.loop.moves.count, again.loop.moves.count);
@@ -279,7 +280,7 @@ START_TEST(a_schedule_that_does_not_close_is_refused)
     moves->items[last].count--;
     struct timeline_fault fault;
     double ns;
-    ck_assert(!steady_price(&plan, &ns, &fault));
+    ck_assert(!steady_simulate(&plan, &ns, &fault));
     plan_free(&plan);
 }
 
@@ -297,11 +298,11 @@ START_TEST(the_steady_state_keeps_to_the_host_limit)
     struct timeline_fault fault;
     ck_assert(outline_init(&outline, &plan.profile));
     iteration_init(&iteration, &plan, &outline);
-    ck_assert(cycle_price(&iteration, &plan.loop, &cost, &fault));
+    ck_assert(cycle_simulate(&iteration, &plan.loop, &cost, &fault));
     ck_assert_uint_le(cost.host, host_limit);
     for (size_t i = 0; i < plan.loop.moves.count; i++)
         plan.loop.moves.items[i].release = false;
-    ck_assert(cycle_price(&iteration, &plan.loop, &cost, &fault));
+    ck_assert(cycle_simulate(&iteration, &plan.loop, &cost, &fault));
     ck_assert_uint_gt(cost.host, host_limit);
     iteration_free(&iteration);
     outline_free(&outline);
@@ -453,12 +454,12 @@ START_TEST(random_loops_and_edited_plans_are_safe_to_follow)
         uint32_t noise = seed % 2 ? 12 : 0, iterations = 8;
         struct plan plan = {.profile = random_loop(seed, iterations, noise)};
         struct planner_options options = {7 * MIB, NO_HOST_LIMIT, MIB, true};
-        struct budget budget = {.effort = 0};
+        struct effort effort = {.scale = 0};
         struct timeline_fault fault;
         double ns;
-        ck_assert_int_eq(planner_plan(&plan, &options, &budget), PLANNER_PLANNED);
-        steady_plan(&plan, &options, &budget);
-        ck_assert(!plan.loop.steps || steady_price(&plan, &ns, &fault));
+        ck_assert_int_eq(planner_plan(&plan, &options, &effort), PLANNER_PLANNED);
+        steady_plan(&plan, &options, &effort);
+        ck_assert(!plan.loop.steps || steady_simulate(&plan, &ns, &fault));
         struct replay same = replay_random(&plan, seed, iterations, noise);
         ck_assert_uint_eq(same.divergences + same.demands, 0);
         ck_assert_double_eq(same.cost.ns, plan.predicted.ns);
@@ -472,7 +473,7 @@ START_TEST(random_loops_and_edited_plans_are_safe_to_follow)
         plan.loop.first = random_below(&edit, (uint32_t)plan.profile.step_count);
         plan.loop.steps =
             1 + random_below(&edit, (uint32_t)plan.profile.step_count - plan.loop.first);
-        steady_price(&plan, &ns, &fault);
+        steady_simulate(&plan, &ns, &fault);
         replay_random(&plan, seed + seed % 3, 20, 5);
         plan_free(&plan);
     }
