@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -51,6 +53,25 @@ void command_misuse(const char *format, ...)
     message("%s", cause);
     message("try '%s --help'", message_prefix);
     exit(trouble_status);
+}
+
+static bool find_file(const char *path, int standard, struct stat *status)
+{
+    return (strcmp(path, "-") == 0 ? fstat(standard, status) : stat(path, status)) == 0;
+}
+
+void command_protect(const char *output, const char *other, const char *what)
+{
+    if (!output || !other)
+        return;
+    struct stat written, kept;
+    bool same = strcmp(output, other) == 0 && strcmp(output, "-") != 0;
+    if (find_file(output, STDOUT_FILENO, &written))
+        same = S_ISREG(written.st_mode) && find_file(other, STDIN_FILENO, &kept) &&
+               written.st_dev == kept.st_dev && written.st_ino == kept.st_ino;
+    if (same)
+        command_misuse("writing %s would overwrite %s; choose another name",
+                       strcmp(output, "-") == 0 ? "to standard output" : output, what);
 }
 
 void command_bad_option(int result, char *const *argv)

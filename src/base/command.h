@@ -21,8 +21,13 @@ _Noreturn void command_version(void);
 /* Reports bad usage, points to --help and exits. */
 _Noreturn void command_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same for an option that getopt_long refused. RESULT is what it returned, given an option
- * string that starts with ':' (after any '+'). */
+/* Reports bad usage and exits if the file OUTPUT is the file OTHER, by any name or link. OTHER is
+ * one that the command reads, or its other output; WHAT names it: "the profile". Either may be
+ * NULL, or "-" for its standard stream. Call it before any work. */
+void command_protect(const char *output, const char *other, const char *what);
+
+/* command_misuse for an option that getopt_long refused. RESULT is what it returned, given an
+ * option string that starts with ':' (after any '+'). */
 _Noreturn void command_bad_option(int result, char *const *argv);
 
 #endif

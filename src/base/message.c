@@ -1,6 +1,7 @@
 #include "base/message.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +20,20 @@ char *text_make_printable(char *text)
     return text;
 }
 
+/* The shim prints inside programs that would never have written to a closed standard error. */
+static void write_without_sigpipe(const char *line, size_t length)
+{
+    sigset_t pipe_signal, blocked, pending;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &blocked);
+    sigpending(&pending);
+    ssize_t written = TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, length));
+    if (written < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+}
+
 void message(const char *format, ...)
 {
     int saved_errno = errno;
@@ -32,7 +47,6 @@ void message(const char *format, ...)
 
     length = strlen(text_make_printable(line));
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-        continue;
+    write_without_sigpipe(line, length);
     errno = saved_errno;
 }

@@ -6,7 +6,8 @@
 extern const char *message_prefix;
 
 /* Writes "PREFIX: text\n" in one write, so that lines from threads and ranks do not mix. The text
- * is made printable, so names from files may be passed as they are. Keeps errno. */
+ * is made printable, so names from files may be passed as they are. Keeps errno, and raises no
+ * SIGPIPE. */
 void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Replaces, in place, each byte of the control characters (C0, DEL and C1) in UTF-8 TEXT with

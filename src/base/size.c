@@ -70,6 +70,32 @@ bool duration_parse(const char *text, double *ns)
     return real_parse(text, duration_units, ns);
 }
 
+bool store_parse(const char *text, uint32_t *device)
+{
+    if (strncasecmp(text, "gpu:", 4) != 0)
+        return false;
+    size_t digits = strspn(text += 4, "0123456789");
+    if (!digits || digits > 6 || text[digits])
+        return false;
+    *device = (uint32_t)strtoul(text, NULL, 10);
+    return true;
+}
+
+struct hint size_hint(const char *text, bool shares)
+{
+    struct hint hint = {""};
+    char *end;
+    double number = strtod(text, &end);
+    if (*end || !(number > 0 && number < 1e5))
+        return hint;
+    char share[32] = "";
+    if (shares && number <= 100)
+        snprintf(share, sizeof share, " or %g%%", number < 1 ? 100 * number : number);
+    snprintf(hint.text, sizeof hint.text, "; a size with no unit is in bytes: did you mean %g%s%s?",
+             number, number < 256 ? "GiB" : "MiB", share);
+    return hint;
+}
+
 static struct figure size_rounded(uint64_t bytes, double (*to_whole)(double))
 {
     static const char *const names[] = {"KiB", "MiB", "GiB", "TiB"};

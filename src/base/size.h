@@ -19,6 +19,17 @@ bool percent_parse(const char *text, double *percent);
 /* Reads a number with one of the units ns, us, ms, s, m or h. */
 bool duration_parse(const char *text, double *ns);
 
+/* Reads "gpu:1" as 1. */
+bool store_parse(const char *text, uint32_t *device);
+
+/* What to add to a message about the size that the user wrote as TEXT, which may have lost its
+ * unit: "; a size with no unit is in bytes: did you mean 16GiB?", or "" if it has one or is large.
+ * With SHARES, "16%" is offered too. Returned by value, like the figures below. */
+struct hint {
+    char text[96];
+};
+struct hint size_hint(const char *text, bool shares);
+
 /* Returned by value, so that several can stand in one printf: size_text(n).text. */
 struct figure {
     char text[32];

@@ -23,12 +23,36 @@ struct id_entry {
     uint32_t buffer;
 };
 
+/* An entry of a step's `touches`. */
+struct touch_draft {
+    uint32_t step;
+    struct marked id;
+    const struct footprint *footprint;
+};
+
+struct touch_drafts {
+    struct touch_draft *items;
+    size_t count, capacity;
+    /* Scratch, for the entry being read. */
+    struct byte_ranges ranges;
+    uint64_t *offsets;
+    size_t offset_count, offset_capacity;
+};
+
+/* A value_reader for the `touches` of the profile's next step, into a struct touch_drafts. */
+value_reader read_touches;
+/* Gives each of PROFILE's uses the footprint that TOUCHES has for it. */
+bool touches_finish(struct source *source, const struct touch_drafts *touches,
+                    struct profile *profile, const struct id_entry *ids);
+void touches_free(struct touch_drafts *touches);
+
 /* All zeros is an empty draft. */
 struct profile_draft {
     /* Until profile_draft_finish it has no uses, and a step's first_use and use_count give how
      * many of `reads` and of `writes` it and the steps before it have. */
     struct profile profile;
     struct marked_list reads, writes, after;
+    struct touch_drafts touches;
     struct buffer_marks *buffer_marks;
     size_t buffer_mark_capacity;
     struct marked graph_end; /* the step after the last graph's nodes */
@@ -68,9 +92,11 @@ struct plan_draft {
     struct predicted predicted;
     struct mark order_mark; /* line 0 if it has no order */
     struct marked_list order;
-    struct move_drafts moves, loop_away, loop_moves;
+    struct move_drafts moves, in_place, loop_away, loop_moves;
+    bool footprints;
+    enum solver solver;
     struct marked loop_first, loop_steps;
-    double loop_ns;
+    struct plan_loop loop; /* its times and solver */
     bool ignores_profile, has_profile;
     struct profile_draft embedded;
 };

@@ -56,7 +56,11 @@ value_reader read_rate;         /* double, from 1 to MAX_REAL */
 value_reader read_flag;         /* bool */
 value_reader read_text;         /* const char *, owned by source->profile */
 
-/* Refuses any version but KNOWN. */
+/* Which of WORDS, ended by NULL, the current value is in any letter case; or -1. Reports nothing.
+ */
+int find_word(const struct source *source, const char *const *words);
+
+/* Refuses any version after KNOWN. */
 bool read_version(struct source *source, uint64_t known);
 
 #endif

@@ -6,7 +6,14 @@
 
 #include "format/profile.h"
 
-#define PLAN_VERSION 1
+/* The newest that is read. A file is written as the oldest that holds it: see plan_version. */
+#define PLAN_VERSION 2
+
+/* What chose the chunks that leave. In a plan, SOLVER_AUTO means that it does not say. */
+enum solver { SOLVER_AUTO, SOLVER_GLPK, SOLVER_FIRST_ORDER };
+
+/* As files and --solver spell them, by enum solver; then NULL. */
+extern const char *const solver_names[];
 
 struct move {
     uint32_t before;       /* a step's number in the profile */
@@ -29,17 +36,26 @@ struct predicted {
 
 /* The steady state: a schedule for one iteration that ends as it began. */
 struct plan_loop {
-    uint32_t first, steps; /* the iteration, as places in the walk; no loop if steps is 0 */
+    uint32_t first, steps; /* the iteration, as places in the order; no loop if steps is 0 */
     double ns;             /* predicted for each iteration */
-    struct moves away;     /* the chunks on the host as an iteration begins, as offloads */
+    double baseline_ns;    /* an iteration without frugal; 0 if not given */
+    double bound_ns;       /* no steady state is faster; 0 if not given */
+    enum solver solver;
+    struct moves away; /* the chunks on the host as an iteration begins, as offloads */
     struct moves moves;
 };
 
 /* All zeros is an empty plan. */
 struct plan {
     uint64_t limit, chunk;
-    uint32_t *order; /* malloc'd, a step for each place in the walk; NULL for as recorded */
+    uint32_t *order; /* malloc'd, the step that runs at each place; NULL for as recorded */
     struct moves moves;
+    /* The chunks that step `before` uses where they are, on the host; for a copy or memset, those
+     * that pass through the device piece by piece. Sorted by step. The loop's steps keep theirs in
+     * every iteration. `direction` is TO_HOST. */
+    struct moves in_place;
+    bool footprints; /* a step needs only the chunks in its footprints, not its buffers whole */
+    enum solver solver;
     struct predicted predicted;
     struct plan_loop loop;
     struct profile profile;
@@ -65,6 +81,12 @@ bool plan_or_profile_read(const char *path, struct plan *plan, bool *is_plan);
 
 /* The caller checks STREAM for errors. */
 bool plan_write(const struct plan *plan, FILE *stream);
+
+/* 2 if a reader of version 1 would misread PLAN, and else 1. */
+int plan_version(const struct plan *plan);
+
+/* Frees and zeroes everything but the profile. */
+void plan_clear(struct plan *plan);
 
 /* Frees the profile too. */
 void plan_free(struct plan *plan);

@@ -28,6 +28,17 @@ static bool read_range(struct source *source, void *target)
            (keys->range_items == 2 || fail_range(source));
 }
 
+static bool append_move(struct source *source, struct move_drafts *moves, struct move_keys *keys)
+{
+    keys->move.before = keys->before.value;
+    keys->move.id = keys->buffer[keys->move.direction].value;
+    keys->move.whole = !keys->range_items;
+    if (!ARRAY_RESERVE(moves->items, moves->capacity, moves->count + 1))
+        return source_out_of_memory(source);
+    moves->items[moves->count++] = keys->move;
+    return true;
+}
+
 static bool add_move(struct source *source, struct move_drafts *moves, bool needs_step)
 {
     static const struct field fields[] = {
@@ -48,16 +59,36 @@ static bool add_move(struct source *source, struct move_drafts *moves, bool need
         return source_fail(source, move->mark,
                            "a move needs 'offload' or 'prefetch', and not both");
 
-    move->before = keys.before.value;
     move->direction = keys.buffer[TO_HOST].mark.line ? TO_HOST : TO_DEVICE;
     if (move->release && move->direction == TO_HOST)
         return source_fail(source, move->mark, "only a prefetch can have 'release'");
-    move->id = keys.buffer[move->direction].value;
-    move->whole = !keys.range_items;
-    if (!ARRAY_RESERVE(moves->items, moves->capacity, moves->count + 1))
-        return source_out_of_memory(source);
-    moves->items[moves->count++] = *move;
-    return true;
+    return append_move(source, moves, &keys);
+}
+
+static bool read_in_place_item(struct source *source, void *moves)
+{
+    static const struct field fields[] = {
+        {"step", read_marked, offsetof(struct move_keys, before), REQUIRED},
+        {"buffer", read_marked, offsetof(struct move_keys, buffer[TO_HOST]), REQUIRED},
+        {"chunks", read_range, 0, OPTIONAL},
+        {0},
+    };
+    struct move_keys keys = {.move = {.mark = source->token.mark, .direction = TO_HOST}};
+    return read_mapping(source, "the entry of 'in-place'", fields, &keys) &&
+           append_move(source, moves, &keys);
+}
+
+static bool read_in_place(struct source *source, void *moves)
+{
+    return read_list(source, read_in_place_item, moves);
+}
+
+/* A solver that a later release adds changes nothing that the plan means. */
+static bool read_solver(struct source *source, void *target)
+{
+    int solver = find_word(source, solver_names);
+    *(enum solver *)target = solver < 0 ? SOLVER_AUTO : (enum solver)solver;
+    return source_skip(source, NULL);
 }
 
 static bool read_move(struct source *source, void *moves)
@@ -109,7 +140,10 @@ static bool read_loop(struct source *source, void *draft)
     static const struct field fields[] = {
         {"first", read_marked, IN_DRAFT(loop_first), REQUIRED},
         {"steps", read_marked, IN_DRAFT(loop_steps), REQUIRED},
-        {"ns", read_real, IN_DRAFT(loop_ns), OPTIONAL},
+        {"ns", read_real, IN_DRAFT(loop.ns), OPTIONAL},
+        {"baseline-ns", read_real, IN_DRAFT(loop.baseline_ns), OPTIONAL},
+        {"bound-ns", read_real, IN_DRAFT(loop.bound_ns), OPTIONAL},
+        {"solver", read_solver, IN_DRAFT(loop.solver), OPTIONAL},
         {"away", read_away, IN_DRAFT(loop_away), OPTIONAL},
         {"moves", read_moves, IN_DRAFT(loop_moves), OPTIONAL},
         {0},
@@ -152,9 +186,12 @@ const struct field plan_fields[] = {
     {"frugal-plan", read_plan_version, 0, REQUIRED},
     {"limit", read_size, IN_DRAFT(limit), REQUIRED},
     {"chunk", read_marked_size, IN_DRAFT(chunk), REQUIRED},
+    {"footprints", read_flag, IN_DRAFT(footprints), OPTIONAL},
+    {"solver", read_solver, IN_DRAFT(solver), OPTIONAL},
     {"predicted", read_predicted, IN_DRAFT(predicted), OPTIONAL},
     {"order", read_order, 0, OPTIONAL},
     {"moves", read_moves, IN_DRAFT(moves), OPTIONAL},
+    {"in-place", read_in_place, IN_DRAFT(in_place), OPTIONAL},
     {"loop", read_loop, 0, OPTIONAL},
     {"profile", read_embedded, 0, OPTIONAL},
     {0},
@@ -164,6 +201,7 @@ void plan_draft_free(struct plan_draft *draft)
 {
     free(draft->order.items);
     free(draft->moves.items);
+    free(draft->in_place.items);
     free(draft->loop_away.items);
     free(draft->loop_moves.items);
     profile_draft_free(&draft->embedded);

@@ -109,6 +109,26 @@ static bool fit_moves(struct fitting *fitting, const struct move_drafts *drafts,
     return true;
 }
 
+static int compare_in_place(const void *left, const void *right)
+{
+    const struct move *a = left, *b = right;
+    if (a->before != b->before)
+        return a->before < b->before ? -1 : 1;
+    if (a->buffer != b->buffer)
+        return a->buffer < b->buffer ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static bool fit_in_place(struct fitting *fitting, const struct plan_draft *draft,
+                         struct moves *in_place)
+{
+    if (!fit_moves(fitting, &draft->in_place, in_place))
+        return false;
+    if (in_place->count)
+        qsort(in_place->items, in_place->count, sizeof *in_place->items, compare_in_place);
+    return true;
+}
+
 static bool fit_loop(struct fitting *fitting, const struct plan_draft *draft,
                      struct plan_loop *loop)
 {
@@ -124,9 +144,9 @@ static bool fit_loop(struct fitting *fitting, const struct plan_draft *draft,
             return source_fail(fitting->source, draft->loop_away.items[at].mark,
                                "'away' lists only offloads");
     }
+    *loop = draft->loop;
     loop->first = (uint32_t)draft->loop_first.value;
     loop->steps = (uint32_t)draft->loop_steps.value;
-    loop->ns = draft->loop_ns;
     return fit_moves(fitting, &draft->loop_away, &loop->away) &&
            fit_moves(fitting, &draft->loop_moves, &loop->moves);
 }
@@ -134,13 +154,17 @@ static bool fit_loop(struct fitting *fitting, const struct plan_draft *draft,
 enum plan_read_result plan_draft_finish(struct source *source, const struct plan_draft *draft,
                                         const struct profile *profile, struct plan *plan)
 {
-    *plan = (struct plan){
-        .limit = draft->limit, .chunk = draft->chunk.value, .predicted = draft->predicted};
+    *plan = (struct plan){.limit = draft->limit,
+                          .chunk = draft->chunk.value,
+                          .footprints = draft->footprints,
+                          .solver = draft->solver,
+                          .predicted = draft->predicted};
     struct id_entry *ids = ids_sort(profile);
     struct fitting fitting = {source, profile, ids, plan->chunk, .out_of_memory = !ids};
     bool fits =
         ids && check_chunk(&fitting, draft->chunk.mark) && fit_order(&fitting, draft, plan) &&
-        fit_moves(&fitting, &draft->moves, &plan->moves) && fit_loop(&fitting, draft, &plan->loop);
+        fit_moves(&fitting, &draft->moves, &plan->moves) &&
+        fit_in_place(&fitting, draft, &plan->in_place) && fit_loop(&fitting, draft, &plan->loop);
     free(ids);
     if (fits)
         return PLAN_READ;
@@ -149,14 +173,4 @@ enum plan_read_result plan_draft_finish(struct source *source, const struct plan
         return PLAN_MISFIT;
     source_out_of_memory(source);
     return PLAN_UNREADABLE;
-}
-
-void plan_free(struct plan *plan)
-{
-    free(plan->order);
-    free(plan->moves.items);
-    free(plan->loop.away.items);
-    free(plan->loop.moves.items);
-    profile_free(&plan->profile);
-    *plan = (struct plan){0};
 }

@@ -16,7 +16,8 @@
 
 struct interned {
     UT_hash_handle hh;
-    char text[];
+    struct footprint footprint; /* if it is one, pointing into `text` */
+    _Alignas(struct byte_range) char text[];
 };
 
 const char *const step_kind_names[] = {"kernel", "to-device", "to-host", "copy",
@@ -44,6 +45,50 @@ const char *profile_intern(struct profile *profile, const char *text)
             return entry->text;
     }
     free(entry);
+    out_of_memory();
+    return NULL;
+}
+
+/* The footprint's contents laid end to end, with no stray padding, so that they can be a key. */
+static struct interned *flatten(const struct footprint *footprint, size_t *size)
+{
+    size_t range_bytes = footprint->range_count * sizeof *footprint->ranges;
+    size_t offset_bytes = footprint->offset_count * sizeof *footprint->offsets;
+    uint64_t tail =
+        footprint->range_count << 2 | (uint64_t)footprint->hidden << 1 | footprint->varies;
+    *size = range_bytes + offset_bytes + sizeof tail;
+    struct interned *entry = calloc(1, sizeof *entry + *size);
+    if (!entry)
+        return NULL;
+    struct byte_range *ranges = (void *)entry->text;
+    for (size_t at = 0; at < footprint->range_count; at++) {
+        memcpy(&ranges[at], &footprint->ranges[at], offsetof(struct byte_range, writes));
+        ranges[at].writes = footprint->ranges[at].writes;
+    }
+    if (offset_bytes)
+        memcpy(entry->text + range_bytes, footprint->offsets, offset_bytes);
+    memcpy(entry->text + range_bytes + offset_bytes, &tail, sizeof tail);
+    entry->footprint = *footprint;
+    entry->footprint.ranges = ranges;
+    entry->footprint.offsets = (void *)(entry->text + range_bytes);
+    return entry;
+}
+
+const struct footprint *profile_intern_footprint(struct profile *profile,
+                                                 const struct footprint *footprint)
+{
+    size_t size;
+    struct interned *entry = flatten(footprint, &size), *known = NULL;
+    if (entry)
+        HASH_FIND(hh, profile->interned_footprints, entry->text, size, known);
+    if (entry && !known) {
+        HASH_ADD_KEYPTR(hh, profile->interned_footprints, entry->text, size, entry);
+        if (entry->hh.tbl)
+            return &entry->footprint;
+    }
+    free(entry);
+    if (known)
+        return &known->footprint;
     out_of_memory();
     return NULL;
 }
@@ -88,20 +133,38 @@ bool profile_add_step(struct profile *profile, const struct step *step)
     return true;
 }
 
-bool profile_add_use(struct profile *profile, uint32_t buffer, bool writes)
+/* The last step's use of BUFFER, added if it has none; or NULL. */
+static struct use *last_use_of(struct profile *profile, uint32_t buffer)
 {
     struct step *step = &profile->steps[profile->step_count - 1];
-    for (size_t use = step->first_use; use < profile->use_count; use++) {
-        if (profile->uses[use].buffer == buffer) {
-            profile->uses[use].writes |= writes;
-            return true;
-        }
+    for (size_t use = step->first_use; use < profile->use_count; use++)
+        if (profile->uses[use].buffer == buffer)
+            return &profile->uses[use];
+    if (!ARRAY_RESERVE(profile->uses, profile->use_capacity, profile->use_count + 1)) {
+        out_of_memory();
+        return NULL;
     }
-    if (!ARRAY_RESERVE(profile->uses, profile->use_capacity, profile->use_count + 1))
-        return out_of_memory();
-    profile->uses[profile->use_count++] = (struct use){buffer, writes};
     step->use_count++;
-    return true;
+    profile->uses[profile->use_count] = (struct use){.buffer = buffer};
+    return &profile->uses[profile->use_count++];
+}
+
+bool profile_add_use(struct profile *profile, uint32_t buffer, bool writes)
+{
+    struct use *use = last_use_of(profile, buffer);
+    if (use)
+        *use = (struct use){.buffer = buffer, .writes = use->writes || writes};
+    return use;
+}
+
+bool profile_set_footprint(struct profile *profile, uint32_t buffer,
+                           const struct footprint *footprint)
+{
+    footprint = profile_intern_footprint(profile, footprint);
+    struct use *use = footprint ? last_use_of(profile, buffer) : NULL;
+    if (use)
+        *use = (struct use){buffer, footprint_writes(footprint), footprint};
+    return use;
 }
 
 bool profile_set_after(struct profile *profile, const uint32_t *steps, size_t count)
@@ -116,15 +179,26 @@ bool profile_set_after(struct profile *profile, const uint32_t *steps, size_t co
     return true;
 }
 
-void profile_free(struct profile *profile)
+int profile_version(const struct profile *profile)
 {
-    struct interned *entry = profile->interned;
-    HASH_CLEAR(hh, profile->interned);
+    return profile->ranges || profile->store.present ? 2 : 1;
+}
+
+static void free_interned(struct interned *table)
+{
+    struct interned *entry = table;
+    HASH_CLEAR(hh, table);
     while (entry) {
         struct interned *next = entry->hh.next;
         free(entry);
         entry = next;
     }
+}
+
+void profile_free(struct profile *profile)
+{
+    free_interned(profile->interned);
+    free_interned(profile->interned_footprints);
     free(profile->command.items);
     free(profile->environment.items);
     free(profile->resident.items);

@@ -10,7 +10,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define PROFILE_VERSION 1
+#include "format/footprint.h"
+
+/* The newest that is read. A file is written as the oldest that holds it: see profile_version. */
+#define PROFILE_VERSION 2
 
 /* A step number that is absent: a buffer never freed, a birth not recorded. */
 #define NO_STEP UINT32_MAX
@@ -27,13 +30,14 @@ struct buffer {
     uint64_t bytes;
     uint32_t free;    /* freed once the steps before this number have run, or NO_STEP */
     uint32_t born;    /* steps issued before it was allocated, or NO_STEP; ties are in list order */
-    const char *site; /* where it was allocated, or NULL */
+    const char *site; /* where it was allocated, as shown to the user; or NULL */
 };
 
-/* A step names each buffer once. */
+/* A step has at most one use of each buffer. */
 struct use {
     uint32_t buffer;
     bool writes;
+    const struct footprint *footprint; /* from profile_intern_footprint; NULL for all of it */
 };
 
 enum step_kind {
@@ -61,11 +65,23 @@ struct step {
     uint32_t node;                 /* one of those: its number in the graph */
     uint32_t first_use, use_count; /* in profile.uses */
     uint32_t first_after, after_count; /* in profile.afters; the default is spelled out */
+    bool estimated; /* it ran in place while profiled, so `ns` was not measured as it is */
+    /* By enum direction: it works in place over that side of the link. In no file: only profiles
+     * of extents (timeline/extents.h) have it. */
+    bool uses_link[2];
 };
 
 struct strings {
     const char **items;
     size_t count, capacity;
+};
+
+/* A second GPU that keeps evicted chunks. What passes its capacity goes to the host. */
+struct store {
+    bool present;
+    uint32_t device; /* the N of gpu:N */
+    uint64_t capacity;
+    struct link link[2]; /* by enum direction; TO_HOST is towards the store */
 };
 
 /* All zeros is an empty profile. */
@@ -78,8 +94,11 @@ struct profile {
         uint64_t memory;
         uint64_t granularity;
         uint64_t free; /* what cuMemGetInfo counted down from; 0 if not recorded */
+        bool in_place; /* its kernels can work on host memory mapped at a buffer's address */
     } device;
-    struct link link[2];     /* by enum direction */
+    struct store store;
+    bool ranges;         /* kernels' footprints were measured; copies may have theirs without it */
+    struct link link[2]; /* by enum direction */
     double map_ns, unmap_ns; /* host time to map one chunk, and to unmap one */
     uint64_t fixed;
     uint64_t kept;      /* the part of `fixed` that is large buffers which could not move */
@@ -92,7 +111,7 @@ struct profile {
     uint32_t *afters;
     size_t buffer_count, step_count, use_count, after_count;
     size_t buffer_capacity, step_capacity, use_capacity, after_capacity;
-    struct interned *interned;
+    struct interned *interned, *interned_footprints;
 };
 
 /* Reads and validates PATH ("-" is standard input). PROFILE is set only on success. */
@@ -104,6 +123,9 @@ bool profile_write(const struct profile *profile, FILE *stream);
 /* The same with INDENT before each line, as a plan embeds it. */
 void profile_write_indented(const struct profile *profile, const char *indent, FILE *stream);
 
+/* 2 if a reader of version 1 would misread PROFILE, and else 1. */
+int profile_version(const struct profile *profile);
+
 void profile_free(struct profile *profile);
 
 /* Building. Each copies the strings it is given, and fails only for lack of memory. */
@@ -114,10 +136,23 @@ bool profile_add_string(struct profile *profile, struct strings *list, const cha
 bool profile_add_buffer(struct profile *profile, const struct buffer *buffer);
 /* Appends STEP, with no uses, following the step before it. */
 bool profile_add_step(struct profile *profile, const struct step *step);
-/* Adds a use to the last step, or merges it with the one that it has. */
+/* Adds a use of all of BUFFER to the last step, or merges it with the one that it has. */
 bool profile_add_use(struct profile *profile, uint32_t buffer, bool writes);
+/* A copy of FOOTPRINT that lives as long as PROFILE, the same pointer for the same contents; or
+ * NULL. Its ranges must lie within the buffer's rounded size. */
+const struct footprint *profile_intern_footprint(struct profile *profile,
+                                                 const struct footprint *footprint);
+/* Gives the last step a use of BUFFER with FOOTPRINT, in place of any that it has. */
+bool profile_set_footprint(struct profile *profile, uint32_t buffer,
+                           const struct footprint *footprint);
 /* Replaces what the last step follows. */
 bool profile_set_after(struct profile *profile, const uint32_t *steps, size_t count);
+
+/* Whether the driver's copy engines do STEP, so that it can be cut into pieces. */
+static inline bool step_is_transfer(const struct step *step)
+{
+    return step->kind >= STEP_TO_DEVICE && step->kind <= STEP_MEMSET;
+}
 
 /* What BUFFER takes on the device: its bytes rounded up to the granularity. */
 static inline uint64_t profile_size(const struct profile *profile, size_t buffer)

@@ -35,6 +35,7 @@ static bool read_device(struct source *source, void *profile)
         {"memory", read_size, IN_PROFILE(device.memory), OPTIONAL},
         {"granularity", read_nonzero_size, IN_PROFILE(device.granularity), REQUIRED},
         {"free", read_size, IN_PROFILE(device.free), OPTIONAL},
+        {"in-place", read_flag, IN_PROFILE(device.in_place), OPTIONAL},
         {0},
     };
     return read_mapping(source, "the device", fields, profile);
@@ -50,14 +51,33 @@ static bool read_direction(struct source *source, void *link)
     return read_mapping(source, "the link", fields, link);
 }
 
-static bool read_link(struct source *source, void *profile)
+static bool read_link(struct source *source, void *links)
 {
     static const struct field fields[] = {
-        {"to-device", read_direction, IN_PROFILE(link[TO_DEVICE]), REQUIRED},
-        {"to-host", read_direction, IN_PROFILE(link[TO_HOST]), REQUIRED},
+        {"to-device", read_direction, TO_DEVICE * sizeof(struct link), REQUIRED},
+        {"to-host", read_direction, TO_HOST * sizeof(struct link), REQUIRED},
         {0},
     };
-    return read_mapping(source, "the link", fields, profile);
+    return read_mapping(source, "the link", fields, links);
+}
+
+static bool read_store_device(struct source *source, void *device)
+{
+    return (source->token.type == TOKEN_SCALAR && store_parse(source->text, device)) ||
+           fail_wanting(source, "a device such as gpu:1");
+}
+
+static bool read_store(struct source *source, void *target)
+{
+    static const struct field fields[] = {
+        {"device", read_store_device, offsetof(struct store, device), REQUIRED},
+        {"capacity", read_size, offsetof(struct store, capacity), REQUIRED},
+        {"link", read_link, offsetof(struct store, link), REQUIRED},
+        {0},
+    };
+    struct store *store = target;
+    store->present = true;
+    return read_mapping(source, "the store", fields, store);
 }
 
 static bool read_mapping_costs(struct source *source, void *profile)
@@ -115,13 +135,11 @@ static bool read_buffers(struct source *source, void *draft)
 
 static bool read_kind(struct source *source, void *target)
 {
-    for (size_t kind = 0; source->token.type == TOKEN_SCALAR && step_kind_names[kind]; kind++) {
-        if (strcasecmp(source->text, step_kind_names[kind]) == 0) {
-            *(enum step_kind *)target = (enum step_kind)kind;
-            return true;
-        }
-    }
-    return fail_wanting(source, "kernel, to-device, to-host, copy, memset, graph or other");
+    int kind = find_word(source, step_kind_names);
+    if (kind < 0)
+        return fail_wanting(source, "kernel, to-device, to-host, copy, memset, graph or other");
+    *(enum step_kind *)target = (enum step_kind)kind;
+    return true;
 }
 
 static bool read_signature(struct source *source, void *target)
@@ -136,12 +154,18 @@ static bool read_signature(struct source *source, void *target)
 struct step_draft {
     struct step step;
     struct marked_list *reads, *writes, *after;
+    struct touch_drafts *touches;
     bool has_after;
 };
 
 static bool read_references(struct source *source, void *list)
 {
     return read_list(source, read_marked_item, *(struct marked_list **)list);
+}
+
+static bool read_step_touches(struct source *source, void *touches)
+{
+    return read_touches(source, *(struct touch_drafts **)touches);
 }
 
 static bool read_after(struct source *source, void *target)
@@ -206,9 +230,11 @@ static bool read_step(struct source *source, void *target)
         {"ns", read_duration, IN_STEP(step.ns), REQUIRED},
         {"reads", read_references, IN_STEP(reads), OPTIONAL},
         {"writes", read_references, IN_STEP(writes), OPTIONAL},
+        {"touches", read_step_touches, IN_STEP(touches), OPTIONAL},
         {"after", read_after, 0, OPTIONAL},
         {"signature", read_signature, IN_STEP(step.signature), OPTIONAL},
         {"idle-ns", read_duration, IN_STEP(step.idle_ns), OPTIONAL},
+        {"estimated", read_flag, IN_STEP(step.estimated), OPTIONAL},
         {"stream", read_small, IN_STEP(step.stream), OPTIONAL},
         {"kind", read_kind, IN_STEP(step.kind), OPTIONAL},
         {"bytes", read_size, IN_STEP(step.bytes), OPTIONAL},
@@ -219,8 +245,10 @@ static bool read_step(struct source *source, void *target)
     struct profile_draft *draft = target;
     struct profile *profile = &draft->profile;
     struct mark mark = source->token.mark;
-    struct step_draft given = {
-        .reads = &draft->reads, .writes = &draft->writes, .after = &draft->after};
+    struct step_draft given = {.reads = &draft->reads,
+                               .writes = &draft->writes,
+                               .after = &draft->after,
+                               .touches = &draft->touches};
     draft->after.count = 0;
     if (!read_mapping(source, "the step", fields, &given))
         return false;
@@ -252,7 +280,9 @@ const struct field profile_fields[] = {
     {"environment", read_strings, IN_DRAFT(profile.environment), OPTIONAL},
     {"resident", read_strings, IN_DRAFT(profile.resident), OPTIONAL},
     {"device", read_device, IN_DRAFT(profile), REQUIRED},
-    {"link", read_link, IN_DRAFT(profile), REQUIRED},
+    {"link", read_link, IN_DRAFT(profile.link), REQUIRED},
+    {"store", read_store, IN_DRAFT(profile.store), OPTIONAL},
+    {"ranges", read_flag, IN_DRAFT(profile.ranges), OPTIONAL},
     {"mapping", read_mapping_costs, IN_DRAFT(profile), OPTIONAL},
     {"fixed", read_size, IN_DRAFT(profile.fixed), OPTIONAL},
     {"kept-resident", read_size, IN_DRAFT(profile.kept), OPTIONAL},

@@ -101,7 +101,7 @@ static bool add_uses(const struct resolver *resolver, uint32_t step, const struc
                                "step %u %s buffer %" PRIu64 ", which was freed after step %u", step,
                                verb, id.value, profile->buffers[buffer].free - 1);
         if (resolver->named_by[buffer] != step + 1)
-            profile->uses[profile->use_count++] = (struct use){buffer, writes};
+            profile->uses[profile->use_count++] = (struct use){buffer, writes, NULL};
         resolver->named_by[buffer] = step + 1;
     }
     return true;
@@ -157,8 +157,9 @@ bool profile_draft_finish(struct source *source, struct profile_draft *draft)
     size_t most_uses = draft->reads.count + draft->writes.count + 1;
     if (!ids || !named_by || !ARRAY_RESERVE(profile->uses, profile->use_capacity, most_uses))
         source_out_of_memory(source);
-    else if (check_ids(source, draft, ids))
-        resolve_uses(&(struct resolver){source, profile, ids, named_by}, draft);
+    else if (check_ids(source, draft, ids) &&
+             resolve_uses(&(struct resolver){source, profile, ids, named_by}, draft))
+        touches_finish(source, &draft->touches, profile, ids);
     free(ids);
     free(named_by);
     return !source->failed;
@@ -170,5 +171,6 @@ void profile_draft_free(struct profile_draft *draft)
     free(draft->reads.items);
     free(draft->writes.items);
     free(draft->after.items);
+    touches_free(&draft->touches);
     free(draft->buffer_marks);
 }

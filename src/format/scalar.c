@@ -129,16 +129,22 @@ bool read_rate(struct source *source, void *target)
            (*(double *)target >= 1 || fail_below_one(source));
 }
 
+int find_word(const struct source *source, const char *const *words)
+{
+    for (int word = 0; source->token.type == TOKEN_SCALAR && words[word]; word++)
+        if (strcasecmp(source->text, words[word]) == 0)
+            return word;
+    return -1;
+}
+
 bool read_flag(struct source *source, void *target)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t word = 0; source->token.type == TOKEN_SCALAR && word < 6; word++) {
-        if (strcasecmp(source->text, words[word]) == 0) {
-            *(bool *)target = word % 2;
-            return true;
-        }
-    }
-    return fail_wanting(source, "true or false");
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    int word = find_word(source, words);
+    if (word < 0)
+        return fail_wanting(source, "true or false");
+    *(bool *)target = word % 2;
+    return true;
 }
 
 bool read_text(struct source *source, void *target)

@@ -1,10 +1,27 @@
 /* Writing profiles and plans: one step, buffer or move on a line, and no key at its default. */
 #include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "format/plan.h"
 #include "format/text.h"
 
 enum { ORDER_STEPS_PER_LINE = 12 };
+
+/* A longer text is written out each time, or its aliases might pass the reader's limit. */
+enum { LONGEST_ALIASED = 0 };
+
+/* A text that has been written with a YAML anchor. */
+struct anchor {
+    const char *text;
+    size_t number;
+};
+
+struct anchors {
+    void *tree; /* of tsearch */
+    size_t count;
+};
 
 static void write_whole_key(const char *key, uint64_t value, uint64_t absent, FILE *stream)
 {
@@ -36,6 +53,18 @@ static void write_strings(const char *indent, const char *key, const struct stri
     }
 }
 
+static void write_link(const struct link link[2], const char *indent, const char *inner,
+                       FILE *stream)
+{
+    fprintf(stream, "%s%slink:\n", indent, inner);
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
+        fprintf(stream, "%s%s  %s: ", indent, inner,
+                direction == TO_HOST ? "to-host" : "to-device");
+        write_real("{bytes-per-second: ", link[direction].bytes_per_second, "", stream);
+        write_real(", latency-ns: ", link[direction].latency_ns, "}\n", stream);
+    }
+}
+
 static void write_machine(const struct profile *profile, const char *indent, FILE *stream)
 {
     fprintf(stream, "%sdevice: {", indent);
@@ -48,12 +77,13 @@ static void write_machine(const struct profile *profile, const char *indent, FIL
         fprintf(stream, "memory: %" PRIu64 ", ", profile->device.memory);
     fprintf(stream, "granularity: %" PRIu64, profile->device.granularity);
     write_whole_key("free", profile->device.free, 0, stream);
+    fputs(profile->device.in_place ? ", in-place: true}\n" : "}\n", stream);
 
-    fprintf(stream, "}\n%slink:\n", indent);
-    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
-        fprintf(stream, "%s  %s: ", indent, direction == TO_HOST ? "to-host" : "to-device");
-        write_real("{bytes-per-second: ", profile->link[direction].bytes_per_second, "", stream);
-        write_real(", latency-ns: ", profile->link[direction].latency_ns, "}\n", stream);
+    write_link(profile->link, indent, "", stream);
+    if (profile->store.present) {
+        fprintf(stream, "%sstore:\n%s  device: gpu:%u\n%s  capacity: %" PRIu64 "\n", indent, indent,
+                profile->store.device, indent, profile->store.capacity);
+        write_link(profile->store.link, indent, "  ", stream);
     }
     if (profile->map_ns > 0 || profile->unmap_ns > 0) {
         fputs(indent, stream);
@@ -62,15 +92,42 @@ static void write_machine(const struct profile *profile, const char *indent, FIL
     }
 }
 
-static void write_buffer(const struct buffer *buffer, const char *indent, FILE *stream)
+static int compare_anchors(const void *left, const void *right)
+{
+    return strcmp(((const struct anchor *)left)->text, ((const struct anchor *)right)->text);
+}
+
+/* Writes TEXT, if there is any, in full the first time and then as an alias, which every YAML
+ * reader expands. */
+static void write_site(const char *text, struct anchors *anchors, FILE *stream)
+{
+    if (!text)
+        return;
+    fputs(", site: ", stream);
+    struct anchor *anchor = strlen(text) <= LONGEST_ALIASED ? malloc(sizeof *anchor) : NULL;
+    struct anchor **found = NULL;
+    if (anchor) {
+        *anchor = (struct anchor){text, anchors->count};
+        found = tsearch(anchor, &anchors->tree, compare_anchors);
+    }
+    bool first = found && *found == anchor;
+    if (first)
+        fprintf(stream, "&site%zu ", anchors->count++);
+    else
+        free(anchor);
+    if (found && !first)
+        fprintf(stream, "*site%zu", (*found)->number);
+    else
+        text_write(text, stream);
+}
+
+static void write_buffer(const struct buffer *buffer, const char *indent, struct anchors *anchors,
+                         FILE *stream)
 {
     fprintf(stream, "%s  - {id: %" PRIu64 ", bytes: %" PRIu64, indent, buffer->id, buffer->bytes);
     write_whole_key("free", buffer->free, NO_STEP, stream);
     write_whole_key("born", buffer->born, NO_STEP, stream);
-    if (buffer->site) {
-        fputs(", site: ", stream);
-        text_write(buffer->site, stream);
-    }
+    write_site(buffer->site, anchors, stream);
     fputs("}\n", stream);
 }
 
@@ -85,6 +142,55 @@ static void write_uses(const struct profile *profile, const struct step *step, b
             fprintf(stream, "%s%" PRIu64, any ? ", " : opening, profile->buffers[use.buffer].id);
             any = true;
         }
+    }
+    if (any)
+        putc(']', stream);
+}
+
+static void write_ranges(const struct footprint *footprint, bool writes, FILE *stream)
+{
+    const char *opening = writes ? ", writes: [" : ", reads: [";
+    bool any = false;
+    for (size_t at = 0; at < footprint->range_count; at++) {
+        const struct byte_range *range = &footprint->ranges[at];
+        if (range->writes != writes)
+            continue;
+        fprintf(stream, "%s[%" PRIu64 ", %" PRIu64, any ? ", " : opening, range->start,
+                range->bytes);
+        if (range->count > 1)
+            fprintf(stream, ", %" PRIu64 ", %u", range->stride, range->count);
+        putc(']', stream);
+        any = true;
+    }
+    if (any)
+        putc(']', stream);
+}
+
+static void write_footprint(const struct footprint *footprint, FILE *stream)
+{
+    write_ranges(footprint, false, stream);
+    write_ranges(footprint, true, stream);
+    for (size_t at = 0; at < footprint->offset_count; at++)
+        fprintf(stream, "%s%" PRIu64 "%s", at ? ", " : ", offsets: [", footprint->offsets[at],
+                at + 1 < footprint->offset_count ? "" : "]");
+    if (footprint->hidden)
+        fputs(", hidden: true", stream);
+    if (footprint->varies)
+        fputs(", varies: true", stream);
+}
+
+static void write_touches(const struct profile *profile, const struct step *step, FILE *stream)
+{
+    bool any = false;
+    for (size_t at = 0; at < step->use_count; at++) {
+        struct use use = profile->uses[step->first_use + at];
+        if (!use.footprint)
+            continue;
+        fprintf(stream, "%s{buffer: %" PRIu64, any ? ", " : ", touches: [",
+                profile->buffers[use.buffer].id);
+        write_footprint(use.footprint, stream);
+        putc('}', stream);
+        any = true;
     }
     if (any)
         putc(']', stream);
@@ -119,19 +225,25 @@ static void write_step(const struct profile *profile, size_t number, const char 
     write_whole_key("stream", step->stream, 0, stream);
     if (step->idle_ns > 0)
         write_real(", idle-ns: ", step->idle_ns, "", stream);
+    if (step->estimated)
+        fputs(", estimated: true", stream);
     if (step->signature)
         fprintf(stream, ", signature: \"%016" PRIx64 "\"", step->signature);
+    write_touches(profile, step, stream);
     fputs("}\n", stream);
 }
 
 void profile_write_indented(const struct profile *profile, const char *indent, FILE *stream)
 {
     /* YAML cut at the end of a line is still YAML, so the file says that it has a last line. */
-    fprintf(stream, "%sfrugal-profile: %d\n%shas-end: true\n", indent, PROFILE_VERSION, indent);
+    fprintf(stream, "%sfrugal-profile: %d\n%shas-end: true\n", indent, profile_version(profile),
+            indent);
     write_strings(indent, "command", &profile->command, stream);
     write_strings(indent, "environment", &profile->environment, stream);
     write_strings(indent, "resident", &profile->resident, stream);
     write_machine(profile, indent, stream);
+    if (profile->ranges)
+        fprintf(stream, "%sranges: true\n", indent);
     if (profile->fixed)
         fprintf(stream, "%sfixed: %" PRIu64 "\n", indent, profile->fixed);
     if (profile->kept)
@@ -144,8 +256,10 @@ void profile_write_indented(const struct profile *profile, const char *indent, F
         fprintf(stream, "%scut-short: true\n", indent);
 
     write_list_key(indent, "buffers", profile->buffer_count, stream);
+    struct anchors anchors = {0};
     for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
-        write_buffer(&profile->buffers[buffer], indent, stream);
+        write_buffer(&profile->buffers[buffer], indent, &anchors, stream);
+    tdestroy(anchors.tree, free);
     write_list_key(indent, "steps", profile->step_count, stream);
     for (size_t step = 0; step < profile->step_count; step++)
         write_step(profile, step, indent, stream);
@@ -156,6 +270,25 @@ bool profile_write(const struct profile *profile, FILE *stream)
 {
     profile_write_indented(profile, "", stream);
     return true;
+}
+
+static void write_chunks(const struct plan *plan, const struct move *move, FILE *stream)
+{
+    if (move->first || move->count != plan_chunk_count(plan, move->buffer))
+        fprintf(stream, ", chunks: [%u, %u]", move->first, move->count);
+}
+
+static void write_in_place(const struct plan *plan, FILE *stream)
+{
+    if (plan->in_place.count)
+        fputs("in-place:\n", stream);
+    for (size_t at = 0; at < plan->in_place.count; at++) {
+        const struct move *entry = &plan->in_place.items[at];
+        fprintf(stream, "  - {step: %u, buffer: %" PRIu64, entry->before,
+                plan->profile.buffers[entry->buffer].id);
+        write_chunks(plan, entry, stream);
+        fputs("}\n", stream);
+    }
 }
 
 static void write_moves(const struct plan *plan, const char *indent, const char *key,
@@ -169,18 +302,17 @@ static void write_moves(const struct plan *plan, const char *indent, const char 
             fprintf(stream, "before: %u, ", move->before);
         fprintf(stream, "%s: %" PRIu64, move->direction == TO_HOST ? "offload" : "prefetch",
                 plan->profile.buffers[move->buffer].id);
-        if (move->first || move->count != plan_chunk_count(plan, move->buffer))
-            fprintf(stream, ", chunks: [%u, %u]", move->first, move->count);
+        write_chunks(plan, move, stream);
         fputs(move->release ? ", release: true}\n" : "}\n", stream);
     }
 }
 
 static void write_order(const struct plan *plan, FILE *stream)
 {
-    size_t steps = plan->profile.step_count, in_place = 0;
-    while (in_place < steps && plan_step_at(plan, in_place) == in_place)
-        in_place++;
-    if (in_place == steps)
+    size_t steps = plan->profile.step_count, unmoved = 0;
+    while (unmoved < steps && plan_step_at(plan, unmoved) == unmoved)
+        unmoved++;
+    if (unmoved == steps)
         return;
     for (size_t place = 0; place < steps; place++) {
         const char *separator = place % ORDER_STEPS_PER_LINE ? ", " : ",\n        ";
@@ -189,11 +321,30 @@ static void write_order(const struct plan *plan, FILE *stream)
     fputs("]\n", stream);
 }
 
+static void write_loop(const struct plan *plan, FILE *stream)
+{
+    const struct plan_loop *loop = &plan->loop;
+    fprintf(stream, "loop:\n  first: %u\n  steps: %u\n  ns: %.0f\n", loop->first, loop->steps,
+            loop->ns);
+    if (loop->baseline_ns > 0)
+        fprintf(stream, "  baseline-ns: %.0f\n", loop->baseline_ns);
+    if (loop->bound_ns > 0)
+        fprintf(stream, "  bound-ns: %.0f\n", loop->bound_ns);
+    if (loop->solver)
+        fprintf(stream, "  solver: %s\n", solver_names[loop->solver]);
+    write_moves(plan, "  ", "away", &loop->away, stream);
+    write_moves(plan, "  ", "moves", &loop->moves, stream);
+}
+
 bool plan_write(const struct plan *plan, FILE *stream)
 {
     const struct predicted *predicted = &plan->predicted;
-    fprintf(stream, "frugal-plan: %d\nlimit: %" PRIu64 "\nchunk: %" PRIu64 "\n", PLAN_VERSION,
+    fprintf(stream, "frugal-plan: %d\nlimit: %" PRIu64 "\nchunk: %" PRIu64 "\n", plan_version(plan),
             plan->limit, plan->chunk);
+    if (plan->footprints)
+        fputs("footprints: true\n", stream);
+    if (plan->solver)
+        fprintf(stream, "solver: %s\n", solver_names[plan->solver]);
     fprintf(stream,
             "predicted: {ns: %.0f, baseline-ns: %.0f, bound-ns: %.0f,\n"
             "            peak: %" PRIu64 ", host: %" PRIu64 ", to-device: %" PRIu64
@@ -202,12 +353,9 @@ bool plan_write(const struct plan *plan, FILE *stream)
             predicted->host, predicted->moved[TO_DEVICE], predicted->moved[TO_HOST]);
     write_order(plan, stream);
     write_moves(plan, "", "moves", &plan->moves, stream);
-    if (plan->loop.steps) {
-        fprintf(stream, "loop:\n  first: %u\n  steps: %u\n  ns: %.0f\n", plan->loop.first,
-                plan->loop.steps, plan->loop.ns);
-        write_moves(plan, "  ", "away", &plan->loop.away, stream);
-        write_moves(plan, "  ", "moves", &plan->loop.moves, stream);
-    }
+    write_in_place(plan, stream);
+    if (plan->loop.steps)
+        write_loop(plan, stream);
     fputs("profile:\n", stream);
     profile_write_indented(&plan->profile, "  ", stream);
     return true;

@@ -263,8 +263,8 @@ static const struct {
 } unreadable[] = {
     {"# nothing\n", ":1: the file is empty"},
     {"a,b\n1,2\n", ":1:1: this is not a profile or plan"},
-    {"frugal-profile: 2\nsteps: 5\n", ":1:17: format version 2 is newer"},
-    {"frugal-plan: 2\n", ":1:14: format version 2 is newer"},
+    {"frugal-profile: 3\nsteps: 5\n", ":1:17: format version 3 is newer"},
+    {"frugal-plan: 3\n", ":1:14: format version 3 is newer"},
     {"frugal-profile: 0\n", "must be at least 1"},
     {"frugal-profile: 1\nfrugal-plan: 1\n", ":2:14: this is a plan, but a profile is needed"},
     {HEAD, "has no 'steps'; is the file truncated?"},
