@@ -9,10 +9,10 @@
 #include "clock.h"
 #include "context.h"
 #include "memory.h"
+#include "policy.h"
 #include "schedule.h"
 #include "settings.h"
 #include "tally.h"
-#include "temper.h"
 
 struct driver driver;
 _Thread_local struct caller caller;
@@ -81,7 +81,7 @@ CUresult cuInit(unsigned flags)
     REQUIRE_OR(settings.devices, CUDA_ERROR_NO_DEVICE);
     if (driver.initialized)
         return CUDA_SUCCESS;
-    temper_choose(settings.seed);
+    policy_choose(settings.seed);
     REQUIRE_OR(card_join() && memory_start() && clock_start(), CUDA_ERROR_OPERATING_SYSTEM);
     pthread_atfork(NULL, NULL, disown_in_child);
     driver.initialized = true;

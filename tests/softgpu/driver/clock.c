@@ -10,14 +10,14 @@
 
 #include "base/size.h"
 #include "call.h"
+#include "policy.h"
 #include "quiet.h"
 #include "schedule.h"
 #include "tally.h"
-#include "temper.h"
 
 #define SECOND_NS 1000000000
-#define SHORTEST_NAP_NS 15000
-#define LONGEST_NAP_NS 1000000
+#define SHORTEST_POLL_NS 15000
+#define LONGEST_POLL_NS 1000000
 /* So much CPU time without a call means that the program spins on what the device should do. */
 #define SPIN_NS 200000000
 #define POLLS_IN_A_SPIN 256
@@ -39,11 +39,11 @@ static atomic_uint arriving;
 static struct sleeper *sleepers;
 static struct sleeper host_sleeper = {.woken = true, .wake = PTHREAD_COND_INITIALIZER};
 
-/* The keeper moves the clock when the last thread fell asleep outside the driver. */
-static pid_t keeper;
-static bool keeper_idle;
-static uint64_t nap_ns = SHORTEST_NAP_NS;
-static pthread_cond_t keeper_wake = PTHREAD_COND_INITIALIZER;
+/* The timer thread moves the clock when the last thread fell asleep outside the driver. */
+static pid_t timer;
+static bool timer_idle;
+static uint64_t poll_ns = SHORTEST_POLL_NS;
+static pthread_cond_t timer_wake = PTHREAD_COND_INITIALIZER;
 
 static _Thread_local pid_t self;
 static _Thread_local uint64_t owed_ns;
@@ -128,7 +128,7 @@ static bool is_known_asleep(pid_t thread)
     for (const struct sleeper *sleeper = sleepers; sleeper; sleeper = sleeper->next)
         if (sleeper->thread == thread)
             return true;
-    return thread == keeper || (thread == host_sleeper.thread && !host_sleeper.woken);
+    return thread == timer || (thread == host_sleeper.thread && !host_sleeper.woken);
 }
 
 static bool all_asleep(void)
@@ -136,7 +136,7 @@ static bool all_asleep(void)
     return !atomic_load(&arriving) && quiet_now(is_known_asleep) && !atomic_load(&arriving);
 }
 
-static void sleep_as(struct sleeper *sleeper, bool patient)
+static void sleep_as(struct sleeper *sleeper, bool wait_for_idle)
 {
     sleeper->thread = self;
     pthread_cond_init(&sleeper->wake, NULL);
@@ -144,14 +144,14 @@ static void sleep_as(struct sleeper *sleeper, bool patient)
     caller.polls = 0;
     schedule_next();
     wake_those_due();
-    if (!patient)
+    if (!wait_for_idle)
         while (!sleeper->woken && step() != STEP_STUCK)
             continue;
     else if (all_asleep())
         run_until_one_wakes();
-    if (!sleeper->woken && (keeper_idle || nap_ns > SHORTEST_NAP_NS)) {
-        nap_ns = SHORTEST_NAP_NS;
-        pthread_cond_signal(&keeper_wake);
+    if (!sleeper->woken && (timer_idle || poll_ns > SHORTEST_POLL_NS)) {
+        poll_ns = SHORTEST_POLL_NS;
+        pthread_cond_signal(&timer_wake);
     }
     sleep_until_woken(sleeper);
     pthread_cond_destroy(&sleeper->wake);
@@ -162,7 +162,7 @@ CUresult clock_wait(struct operation *operation)
     if (!operation->done) {
         operation_want(operation);
         sleep_as(&(struct sleeper){.operation = operation, .deadline = NEVER},
-                 !temper_chance(temper.impatience));
+                 !policy_chance(policy.early_advance));
     }
     operation_release(operation);
     return driver.fault;
@@ -178,7 +178,7 @@ void clock_spend(uint64_t ns)
     ns += owed_ns;
     owed_ns = 0;
     if (ns)
-        sleep_as(&(struct sleeper){.deadline = schedule_now() + ns}, temper.orderly);
+        sleep_as(&(struct sleeper){.deadline = schedule_now() + ns}, policy.in_order);
 }
 
 CUresult clock_poll(struct operation *operation)
@@ -193,11 +193,11 @@ CUresult clock_poll(struct operation *operation)
 
 void clock_after_call(void)
 {
-    if (temper_chance(temper.haste))
+    if (policy_chance(policy.run_ahead))
         step();
     wake_those_due();
-    if (keeper_idle && !schedule_is_empty())
-        pthread_cond_signal(&keeper_wake);
+    if (timer_idle && !schedule_is_empty())
+        pthread_cond_signal(&timer_wake);
 }
 
 static uint64_t read_clock(clockid_t clock)
@@ -207,18 +207,18 @@ static uint64_t read_clock(clockid_t clock)
     return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
 }
 
-static void nap(void)
+static void poll_sleep(void)
 {
-    uint64_t end = read_clock(CLOCK_REALTIME) + nap_ns;
+    uint64_t end = read_clock(CLOCK_REALTIME) + poll_ns;
     struct timespec time = {(time_t)(end / SECOND_NS), (long)(end % SECOND_NS)};
-    nap_ns = min_u64(nap_ns * 2, LONGEST_NAP_NS);
-    pthread_cond_timedwait(&keeper_wake, &lock, &time);
+    poll_ns = min_u64(poll_ns * 2, LONGEST_POLL_NS);
+    pthread_cond_timedwait(&timer_wake, &lock, &time);
 }
 
 static bool program_spins(void)
 {
     static uint64_t calls, since;
-    if (nap_ns < LONGEST_NAP_NS)
+    if (poll_ns < LONGEST_POLL_NS)
         return false;
     uint64_t used = read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
     if (calls != tally.calls) {
@@ -228,24 +228,24 @@ static bool program_spins(void)
     return used > since + SPIN_NS;
 }
 
-static void *keep_time(void *unused)
+static void *run_timer(void *unused)
 {
     prctl(PR_SET_TIMERSLACK, 1000L);
     clock_lock();
-    keeper = self;
+    timer = self;
     for (;;) {
-        keeper_idle = true;
+        timer_idle = true;
         while (!sleepers && schedule_is_empty())
-            pthread_cond_wait(&keeper_wake, &lock);
-        keeper_idle = false;
-        nap();
+            pthread_cond_wait(&timer_wake, &lock);
+        timer_idle = false;
+        poll_sleep();
         if (!all_asleep() && !program_spins())
             continue;
-        /* With nobody waiting here, the program may be looking in between naps of its own. */
+        /* With nobody waiting here, the program may be looking in between sleeps of its own. */
         if ((sleepers ? run_until_one_wakes() : step()) == STEP_STUCK)
             schedule_want_all();
         else
-            nap_ns = SHORTEST_NAP_NS;
+            poll_ns = SHORTEST_POLL_NS;
     }
     return unused;
 }
@@ -288,5 +288,5 @@ static bool start_thread(void *(*run)(void *))
 
 bool clock_start(void)
 {
-    return quiet_start() && start_thread(keep_time) && start_thread(serve_host_calls);
+    return quiet_start() && start_thread(run_timer) && start_thread(serve_host_calls);
 }

@@ -192,21 +192,21 @@ static bool same_edges(const struct edges *one, const struct edges *other)
 /* Nodes are paired by the order in which they were made. */
 static CUgraphExecUpdateResultInfo compare(const struct graph *old, const struct graph *fresh)
 {
-    CUgraphExecUpdateResultInfo verdict = {0};
+    CUgraphExecUpdateResultInfo result_info = {0};
     if (old->count != fresh->count)
-        verdict.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
-    for (size_t i = 0; !verdict.result && i < old->count; i++) {
+        result_info.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+    for (size_t i = 0; !result_info.result && i < old->count; i++) {
         const struct node *was = old->nodes[i], *is = fresh->nodes[i];
         if (was->work.type != is->work.type)
-            verdict.result = CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+            result_info.result = CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
         else if (!same_edges(&was->before, &is->before))
-            verdict.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+            result_info.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
         else if (is->work.type == CU_GRAPH_NODE_TYPE_GRAPH)
-            verdict = compare((struct graph *)was->work.child, (struct graph *)is->work.child);
-        if (verdict.result)
-            verdict.errorNode = (CUgraphNode)is;
+            result_info = compare((struct graph *)was->work.child, (struct graph *)is->work.child);
+        if (result_info.result)
+            result_info.errorNode = (CUgraphNode)is;
     }
-    return verdict;
+    return result_info;
 }
 
 static void take_parameters(struct graph *old, const struct graph *fresh)
@@ -220,13 +220,14 @@ static void take_parameters(struct graph *old, const struct graph *fresh)
     }
 }
 
-CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph source, CUgraphExecUpdateResultInfo *verdict)
+CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph source,
+                           CUgraphExecUpdateResultInfo *result_info)
 {
     ENTER_EXECUTABLE(handle);
     const struct graph *graph = object_find(source, OBJECT_GRAPH);
-    REQUIRE(graph && verdict);
-    *verdict = compare(executable->graph, graph);
-    REQUIRE_OR(!verdict->result, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+    REQUIRE(graph && result_info);
+    *result_info = compare(executable->graph, graph);
+    REQUIRE_OR(!result_info->result, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
     take_parameters(executable->graph, graph);
     return CUDA_SUCCESS;
 }

@@ -8,9 +8,9 @@
 #include "base/xalloc.h"
 #include "call.h"
 #include "kernel.h"
+#include "policy.h"
 #include "settings.h"
 #include "tally.h"
-#include "temper.h"
 #include "transfer.h"
 
 /* In the lists of both its ends. LATER owns it, and FIRST is NULL once that has finished. */
@@ -126,7 +126,7 @@ static struct operation *choose_next(struct operation *queue)
     unsigned seen = 1;
     for (struct operation *other = queue->queue_next; other; other = other->queue_next) {
         bool outranks = other->engine == ENGINE_COMPUTE && other->priority < best->priority;
-        if (temper.orderly ? outranks : temper_below(++seen) == 0)
+        if (policy.in_order ? outranks : policy_below(++seen) == 0)
             best = other;
     }
     return best;
@@ -200,9 +200,9 @@ void schedule_advance(uint64_t time)
 void operation_submit(struct operation *operation)
 {
     operation->engine = work_price(&operation->work, &operation->duration);
-    operation->held = operation->context && temper_chance(temper.hold[operation->engine]);
-    operation->late = temper_chance(temper.late[operation->engine]);
-    operation->wanted = temper.orderly;
+    operation->held = operation->context && policy_chance(policy.hold[operation->engine]);
+    operation->late = policy_chance(policy.late[operation->engine]);
+    operation->wanted = policy.in_order;
     operation->references++;
     DL_APPEND2(unfinished, operation, previous, next);
     queue_if_ready(operation);

@@ -1,6 +1,6 @@
-/* How a seed chooses among the orders that CUDA allows. */
-#ifndef FRUGAL_SOFTGPU_TEMPER_H
-#define FRUGAL_SOFTGPU_TEMPER_H
+/* The scheduling policy: how a seed chooses among the orders that CUDA allows. */
+#ifndef FRUGAL_SOFTGPU_POLICY_H
+#define FRUGAL_SOFTGPU_POLICY_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,23 +8,23 @@
 #include "work.h"
 
 /* Chances, in eighths. */
-struct temper {
+struct policy {
     /* That work does not start until somebody waits for it. */
     unsigned hold[ENGINE_KINDS];
     /* That work takes effect as it ends, and not as it starts. */
     unsigned late[ENGINE_KINDS];
     /* That a wait moves the clock although other threads are running. */
-    unsigned impatience;
+    unsigned early_advance;
     /* That the device gets a step ahead during any call. */
-    unsigned haste;
+    unsigned run_ahead;
     /* Whether engines keep to their queues' order, and host costs are timed exactly. */
-    bool orderly;
+    bool in_order;
 };
 
-extern struct temper temper;
+extern struct policy policy;
 
-void temper_choose(uint64_t seed);
-bool temper_chance(unsigned eighths);
-unsigned temper_below(unsigned limit);
+void policy_choose(uint64_t seed);
+bool policy_chance(unsigned eighths);
+unsigned policy_below(unsigned limit);
 
 #endif
