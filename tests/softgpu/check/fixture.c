@@ -108,6 +108,15 @@ CUdeviceptr new_mapping(CUmemAccess_flags access)
     return address;
 }
 
+void expect_lasting_fault(void)
+{
+    CUdeviceptr address;
+    EXPECT(ILLEGAL_ADDRESS, cuCtxSynchronize());
+    EXPECT(ILLEGAL_ADDRESS, cuMemAlloc(&address, 1));
+    CU(cuDevicePrimaryCtxReset(0));
+    EXPECT(ILLEGAL_ADDRESS, cuDevicePrimaryCtxRetain(&(CUcontext){0}, 0));
+}
+
 uint64_t virtual_ns(void)
 {
     uint64_t now = 0;
@@ -127,6 +136,7 @@ int main(void)
     }
     TCase *cases = tcase_create("strictness");
     add_memory_tests(cases);
+    add_link_tests(cases);
     add_order_tests(cases);
     add_call_tests(cases);
     add_graph_tests(cases);

@@ -9,6 +9,8 @@
 
 #define GRANULE ((size_t)4096 * 16)
 #define MILLISECOND 1000000
+#define READ_ONLY CU_MEM_ACCESS_FLAGS_PROT_READ
+#define READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 #define POISON_WORD 0xdbdbdbdbU
 
 #define EXPECT(error, call) ck_assert_int_eq(call, CUDA_ERROR_##error)
@@ -39,9 +41,12 @@ CUresult set_access(CUdeviceptr address, CUmemAccess_flags flags);
 /* A granule that is mapped, with ACCESS. */
 CUdeviceptr new_mapping(CUmemAccess_flags access);
 
+void expect_lasting_fault(void);
+
 uint64_t virtual_ns(void);
 
 void add_memory_tests(TCase *cases);
+void add_link_tests(TCase *cases);
 void add_order_tests(TCase *cases);
 void add_call_tests(TCase *cases);
 void add_graph_tests(TCase *cases);

@@ -4,23 +4,11 @@
 
 #include "fixture.h"
 
-#define READ_ONLY CU_MEM_ACCESS_FLAGS_PROT_READ
-#define READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-
 static size_t available(void)
 {
     size_t bytes, total;
     CU(cuMemGetInfo(&bytes, &total));
     return bytes;
-}
-
-static void expect_lasting_fault(void)
-{
-    CUdeviceptr address;
-    EXPECT(ILLEGAL_ADDRESS, cuCtxSynchronize());
-    EXPECT(ILLEGAL_ADDRESS, cuMemAlloc(&address, 1));
-    CU(cuDevicePrimaryCtxReset(0));
-    EXPECT(ILLEGAL_ADDRESS, cuDevicePrimaryCtxRetain(&(CUcontext){0}, 0));
 }
 
 START_TEST(fresh_memory_is_poison)

@@ -23,13 +23,18 @@ uint64_t unique_id(void)
     return ++last;
 }
 
+static bool configured;
+
+static void configure(void)
+{
+    configured = settings_read() && tally_plan_failures(settings.fail);
+}
+
 bool call_configure(void)
 {
-    static bool tried, good;
-    if (!tried)
-        good = settings_read() && tally_plan_failures(settings.fail);
-    tried = true;
-    return good;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure);
+    return configured;
 }
 
 static CUresult check_needs(unsigned needs)
@@ -90,8 +95,8 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDriverGetVersion(int *version)
 {
-    REQUIRE(version);
-    *version = CUDA_VERSION;
+    REQUIRE(version && call_configure());
+    *version = (int)settings.version;
     return CUDA_SUCCESS;
 }
 

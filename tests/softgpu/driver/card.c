@@ -91,6 +91,7 @@ CUresult card_take(int device, uint64_t bytes)
     if (fits) {
         own.bytes[device] += bytes;
         tally.peak = max_u64(tally.peak, own.bytes[0]);
+        tally.peer_peak = max_u64(tally.peer_peak, own.bytes[1]);
         publish();
     }
     lock_slot(CARD_SLOTS, F_SETLK, F_UNLCK);

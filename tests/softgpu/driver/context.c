@@ -279,7 +279,7 @@ static CUresult set_peer_access(CUcontext handle, bool enabled)
 {
     struct context *peer, *own = caller.context;
     TRY(context_find(handle, &peer));
-    REQUIRE_OR(peer->device != own->device, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+    REQUIRE_OR(peer->device != own->device && settings.peers, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
     if (own->reaches_peer == enabled)
         return enabled ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
                        : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;

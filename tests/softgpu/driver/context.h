@@ -9,6 +9,7 @@
 #include "object.h"
 
 #define HIGHEST_PRIORITY (-5)
+#define MULTIPROCESSORS 132
 
 /* A context is never freed, so a thread may go on naming one that was destroyed. */
 struct context {
@@ -23,6 +24,12 @@ struct context {
 
 CUresult device_check(CUdevice device);
 
+/* Enters a call about DEVICE whose other arguments must meet CONDITION. */
+#define ENTER_DEVICE(device, condition)                                                            \
+    ENTER(NEEDS_INIT);                                                                             \
+    TRY(device_check(device));                                                                     \
+    REQUIRE(condition)
+
 /* The active context that HANDLE names; the current one if it is NULL. */
 CUresult context_find(CUcontext handle, struct context **context);
 
@@ -31,8 +38,5 @@ CUresult context_drain(const struct context *context);
 
 /* Whether kernels on DEVICE may touch the other device's ordinary allocations. */
 bool device_reaches_peer(int device);
-
-/* The pool that cuMemAllocAsync uses. */
-CUmemoryPool pool_current(int device);
 
 #endif

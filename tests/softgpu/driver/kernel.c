@@ -110,18 +110,17 @@ const char *kernel_name(const struct work *work)
     return function_of(work)->code->name;
 }
 
-static bool is_digest(const struct work *work)
+bool kernel_is_digest(const struct work *work)
 {
     return function_of(work)->module->code == digest_module();
 }
 
-enum engine_kind kernel_price(const struct work *work, uint64_t *ns)
+static uint64_t duration_of(const struct work *work)
 {
     struct kit_cost cost = function_of(work)->code->cost(work->data);
     double seconds =
         cost.flops / (double)settings.flops + cost.bytes / (double)settings.memory_rate;
-    *ns = (uint64_t)fmax(cost.ns + seconds * 1e9, SHORTEST_NS);
-    return is_digest(work) ? ENGINE_SPARE : ENGINE_COMPUTE;
+    return (uint64_t)fmax(cost.ns + seconds * 1e9, SHORTEST_NS);
 }
 
 /* The driver's lock lets one kernel run at a time. */
@@ -182,16 +181,13 @@ static CUdeviceptr forbidden_argument(const struct work *work, int device)
         if (parameter->size == sizeof address)
             memcpy(&address, (char *)work->data + parameter->offset, sizeof address);
         const struct region *region = memory_find(address);
-        if (!region || region->device == device || region_is_host(region) ||
-            region->kind == REGION_MANAGED)
-            continue;
-        if (region->kind == REGION_MAPPING ? !region->peer_access : !device_reaches_peer(device))
+        if (region && region->access && !region_access(region, device))
             return address;
     }
     return 0;
 }
 
-void kernel_perform(const struct work *work, int device)
+uint64_t kernel_run(const struct work *work, int device)
 {
     const struct function *function = function_of(work);
     const CUdeviceptr *address = function->module->variables;
@@ -203,5 +199,6 @@ void kernel_perform(const struct work *work, int device)
         work_fault(function->code->name, forbidden);
     else
         run_guarded(function->code, work->data);
-    (*(is_digest(work) ? &tally.digests : &tally.kernels))++;
+    (*(kernel_is_digest(work) ? &tally.digests : &tally.kernels))++;
+    return duration_of(work);
 }

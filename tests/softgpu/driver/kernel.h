@@ -17,7 +17,9 @@ void kernel_set_attribute(struct work *work, CUlaunchAttributeID id,
 void **kernel_argument_list(struct work *work);
 
 const char *kernel_name(const struct work *work);
-enum engine_kind kernel_price(const struct work *work, uint64_t *ns);
-void kernel_perform(const struct work *work, int device);
+bool kernel_is_digest(const struct work *work);
+
+/* Runs the kernel, and returns its time but for what it told traffic.h of. */
+uint64_t kernel_run(const struct work *work, int device);
 
 #endif

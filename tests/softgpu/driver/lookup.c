@@ -37,7 +37,7 @@ static const struct entry *newest_entry(const char *name, int version, bool per_
 CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status)
 {
-    REQUIRE(name && function && version <= CUDA_VERSION);
+    REQUIRE(name && function && call_configure() && version <= (int)settings.version);
     REQUIRE(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     const struct entry *entry = NULL;
     if (flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)

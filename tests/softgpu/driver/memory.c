@@ -1,88 +1,37 @@
 #include "memory.h"
 
-#include <fcntl.h>
 #include <search.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <utlist.h>
 
-#include "base/message.h"
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "call.h"
 #include "card.h"
 #include "context.h"
+#include "pool.h"
 #include "settings.h"
 #include "tally.h"
 
 #define SMALL_ALIGNMENT 512
-#define RESERVED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
-static int file = -1;
 static void *tree;
 static struct region *regions;
 static uint64_t small_bytes[MAX_DEVICES], host_bytes;
-
-bool memory_start(void)
-{
-    file = memfd_create("softgpu", MFD_CLOEXEC);
-    if (file >= 0 && ftruncate(file, (off_t)(2 * FIRST_HANDLE_OFFSET)) == 0)
-        return true;
-    message("cannot make device memory: %m");
-    return false;
-}
-
-int memory_file(void)
-{
-    return file;
-}
 
 static struct span whole_pages(struct span span)
 {
     return (struct span){span.base, round_up(span.bytes, (uint64_t)getpagesize())};
 }
 
-CUdeviceptr pages_reserve(uint64_t bytes, uint64_t alignment)
+CUmemAccess_flags region_access(const struct region *region, int device)
 {
-    uint64_t slack = alignment - (uint64_t)getpagesize();
-    char *start = mmap(NULL, bytes + slack, PROT_NONE, RESERVED, -1, 0);
-    if (start == MAP_FAILED)
-        return 0;
-    uint64_t lead = round_up(address_of(start), alignment) - address_of(start);
-    if (lead)
-        munmap(start, lead);
-    if (slack > lead)
-        munmap(start + lead + bytes, slack - lead);
-    return address_of(start + lead);
-}
-
-CUresult pages_map(struct span span, uint64_t offset, CUmemAccess_flags access)
-{
-    void *start = host_pointer(span.base);
-    int protection = access == CU_MEM_ACCESS_FLAGS_PROT_READ ? PROT_READ : PROT_READ | PROT_WRITE;
-    void *mapped = access ? mmap(start, span.bytes, protection,
-                                 MAP_FIXED | MAP_SHARED | MAP_POPULATE, file, (off_t)offset)
-                          : mmap(start, span.bytes, PROT_NONE, MAP_FIXED | RESERVED, -1, 0);
-    if (mapped != MAP_FAILED)
-        return CUDA_SUCCESS;
-    message("cannot map device memory: %m");
-    return CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-void pages_poison(uint64_t offset, uint64_t bytes)
-{
-    static unsigned char poison[64 * KIB];
-    if (!poison[0])
-        memset(poison, POISON, sizeof poison);
-    for (uint64_t done = 0; done < bytes; done += sizeof poison)
-        if (pwrite(file, poison, min_u64(sizeof poison, bytes - done), (off_t)(offset + done)) < 0)
-            xalloc_die();
-}
-
-void pages_discard(uint64_t offset, uint64_t bytes)
-{
-    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)bytes);
+    if (region->kind == REGION_MAPPING)
+        return region->granted[device];
+    bool reached = region->device == device || region_is_host(region) ||
+                   region->kind == REGION_MANAGED || device_reaches_peer(device);
+    return reached ? region->access : CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
 int span_compare(const void *one, const void *other)
@@ -150,20 +99,31 @@ static uint64_t device_share(const struct region *region, uint64_t *small)
     return round_up(others + *small, unit) - round_up(others, unit);
 }
 
+CUresult memory_take_host(uint64_t bytes)
+{
+    REQUIRE_OR(bytes <= settings.host_capacity - host_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+    host_bytes += bytes;
+    tally.host_peak = max_u64(tally.host_peak, host_bytes);
+    return CUDA_SUCCESS;
+}
+
+void memory_give_back_host(uint64_t bytes)
+{
+    host_bytes -= bytes;
+}
+
 CUresult memory_count(struct region *region)
 {
     if (region->counted || region->kind == REGION_MANAGED)
         return CUDA_SUCCESS;
     if (region_is_host(region)) {
-        REQUIRE_OR(host_bytes + region->span.bytes <= settings.host_capacity,
-                   CUDA_ERROR_OUT_OF_MEMORY);
-        host_bytes += region->span.bytes;
-        tally.host_peak = max_u64(tally.host_peak, host_bytes);
+        TRY(memory_take_host(region->span.bytes));
     } else {
         uint64_t small;
         TRY(card_take(region->device, device_share(region, &small)));
         small_bytes[region->device] += small;
     }
+    pool_count(region->pool, (int64_t)region->span.bytes);
     region->counted = true;
     return CUDA_SUCCESS;
 }
@@ -173,12 +133,13 @@ void memory_uncount(struct region *region)
     if (!region->counted)
         return;
     if (region_is_host(region)) {
-        host_bytes -= region->span.bytes;
+        memory_give_back_host(region->span.bytes);
     } else {
         uint64_t small;
         card_give_back(region->device, device_share(region, &small));
         small_bytes[region->device] -= small;
     }
+    pool_count(region->pool, -(int64_t)region->span.bytes);
     region->counted = false;
 }
 
@@ -186,6 +147,7 @@ static CUresult back(struct region *region)
 {
     struct span pages = whole_pages(region->span);
     region->access = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    region->offset = pages.base;
     pages_poison(pages.base, pages.bytes);
     return pages_map(pages, pages.base, region->access);
 }

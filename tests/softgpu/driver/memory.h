@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "settings.h"
+
 /* Fills fresh memory. As a float or a double it is large, and as a pointer it faults. */
 #define POISON 0xdb
 
@@ -38,8 +40,14 @@ struct region {
     /* NULL for what outlives contexts: mappings and stream-ordered allocations. */
     struct context *context;
     uint64_t id;
-    CUmemAccess_flags access, peer_access;
-    bool counted, freed;
+    /* Its place in the memfd; 0 if its pages are not the driver's. */
+    uint64_t offset;
+    /* The most that any device may do. A mapping also has what each location was granted. */
+    CUmemAccess_flags access, granted[MAX_DEVICES], host_access;
+    /* ON_HOST is for a mapping of a host handle. */
+    bool counted, freed, on_host;
+    /* When the last kernel that touched a mapping ends. */
+    uint64_t used_until;
     unsigned host_flags;
     struct physical *physical;
     CUmemoryPool pool;
@@ -58,8 +66,18 @@ static inline CUdeviceptr address_of(const void *pointer)
 
 static inline bool region_is_host(const struct region *region)
 {
-    return region->kind == REGION_PINNED || region->kind == REGION_REGISTERED;
+    return region &&
+           (region->kind == REGION_PINNED || region->kind == REGION_REGISTERED || region->on_host);
 }
+
+/* SPAN without its first BYTES. */
+static inline struct span span_after(struct span span, uint64_t bytes)
+{
+    return (struct span){span.base + bytes, span.bytes - bytes};
+}
+
+/* What a kernel on DEVICE may do with REGION. */
+CUmemAccess_flags region_access(const struct region *region, int device);
 
 /* For tsearch: spans that overlap are equal. */
 int span_compare(const void *one, const void *other);
@@ -70,15 +88,24 @@ int memory_file(void);
 
 /* Inaccessible addresses, or 0. BYTES and ALIGNMENT are whole pages. */
 CUdeviceptr pages_reserve(uint64_t bytes, uint64_t alignment);
+/* False if any of SPAN is taken. */
+bool pages_reserve_at(struct span span);
 /* Puts the memfd's pages from OFFSET under SPAN. With no access it only reserves SPAN again. */
 CUresult pages_map(struct span span, uint64_t offset, CUmemAccess_flags access);
 void pages_poison(uint64_t offset, uint64_t bytes);
 void pages_discard(uint64_t offset, uint64_t bytes);
 
+/* With SOFTGPU_SPARSE, these three touch no page that nothing wrote; such pages hold zeros. The
+ * first finds the next *RUN in SPAN that may have been written, and is false if there is none. */
+bool pages_next_written(struct span span, struct span *run);
+void pages_zero(struct span span);
+void pages_copy(CUdeviceptr to, struct span from);
+
 struct region *memory_find(CUdeviceptr address);
 struct region *memory_find_overlap(struct span span);
 /* Whether ADDRESS is in a range from cuMemAddressReserve, mapped or not. */
 bool memory_is_reserved(CUdeviceptr address);
+size_t memory_host_mappings(void);
 /* The region that starts at ADDRESS, if it is of KIND. */
 struct region *memory_find_start(CUdeviceptr address, enum region_kind kind);
 
@@ -92,6 +119,10 @@ struct region *memory_add(struct span span, enum region_kind kind, struct contex
 /* Makes a poisoned region and counts it. A graph's is neither counted nor accessible yet. */
 CUresult memory_allocate(uint64_t bytes, enum region_kind kind, struct context *context,
                          struct region **region);
+
+/* Counts page-locked memory. */
+CUresult memory_take_host(uint64_t bytes);
+void memory_give_back_host(uint64_t bytes);
 
 /* Each does nothing the second time. */
 CUresult memory_count(struct region *region);

@@ -34,7 +34,7 @@ void policy_choose(uint64_t seed)
     for (int kind = 0; kind < ENGINE_KINDS; kind++) {
         if (seed == 0) {
             /* A kernel that starts too soon then misses the copy that it should have awaited. */
-            policy.late[kind] = kind == ENGINE_TO_DEVICE || kind == ENGINE_TO_HOST ? ALWAYS : 0;
+            policy.late[kind] = engine_is_link((enum engine_kind)kind) ? ALWAYS : 0;
         } else {
             policy.hold[kind] = seed == 1 ? ALWAYS : some_chance();
             policy.late[kind] = seed == 1 ? ALWAYS : some_chance();

@@ -13,6 +13,8 @@
 #include "tally.h"
 #include "transfer.h"
 
+#define SHORTEST_NS 1000
+
 /* In the lists of both its ends. LATER owns it, and FIRST is NULL once that has finished. */
 struct link {
     struct operation *first, *later;
@@ -21,6 +23,10 @@ struct link {
 
 struct engine {
     struct operation *queue, *running;
+    /* For a link: until when other engines' work has it. */
+    uint64_t lent_until;
+    /* How long its last kernel took. */
+    uint64_t kernel_ns;
 };
 
 static struct engine engines[MAX_DEVICES][ENGINE_KINDS];
@@ -62,12 +68,25 @@ void operation_follow(struct operation *operation, struct operation *before)
     operation->unfinished++;
 }
 
+void operation_follow_all(struct operation *operation,
+                          bool (*chosen)(const struct operation *, const void *),
+                          const void *argument)
+{
+    for (struct operation *other = unfinished; other; other = other->next)
+        if (chosen(other, argument))
+            operation_follow(operation, other);
+}
+
+static struct engine *engine_of(int device, enum engine_kind kind)
+{
+    bool shared = kind >= ENGINE_HOST || kind == ENGINE_TO_PEER || kind == ENGINE_FROM_PEER;
+    return &engines[shared ? 0 : device][kind];
+}
+
 static void queue_if_ready(struct operation *operation)
 {
-    if (operation->unfinished || operation->held)
-        return;
-    int device = operation->engine < ENGINE_HOST ? operation->device : 0;
-    LL_APPEND2(engines[device][operation->engine].queue, operation, queue_next);
+    if (!operation->unfinished && !operation->held)
+        LL_APPEND2(engine_of(operation->device, operation->engine)->queue, operation, queue_next);
 }
 
 static void tell_observer(const struct operation *operation)
@@ -132,14 +151,68 @@ static struct operation *choose_next(struct operation *queue)
     return best;
 }
 
+/* Gives OPERATION the time that it needs on links other than its own engine's. Copies on those
+ * links are delayed by as much, so no link carries more than its rate. */
+static void borrow_links(struct operation *operation, const struct traffic *traffic)
+{
+    for (enum engine_kind kind = FIRST_LINK; engine_is_link(kind); kind++) {
+        if (kind == operation->engine || !traffic->bytes[kind])
+            continue;
+        struct engine *link = engine_of(operation->device, kind);
+        uint64_t ns = traffic_ns(traffic, kind);
+        link->lent_until = max_u64(link->lent_until, now) + ns;
+        if (link->running)
+            link->running->end += ns;
+        operation->end = max_u64(operation->end, link->lent_until);
+    }
+    traffic_report(traffic);
+}
+
+static bool is_kernel(const struct operation *operation)
+{
+    return operation->work.type == CU_GRAPH_NODE_TYPE_KERNEL;
+}
+
+/* A kernel's time is known only once it has run. A late one has already waited for a guess. */
+static void run_kernel(struct engine *engine, struct operation *operation)
+{
+    struct traffic traffic = {0};
+    traffic_begin_kernel(&traffic);
+    engine->kernel_ns = driver.fault ? 0 : kernel_run(&operation->work, operation->device);
+    operation->end = max_u64(now, operation->start + engine->kernel_ns);
+    operation->start = operation->end - engine->kernel_ns;
+    operation->late = false;
+    borrow_links(operation, &traffic);
+    traffic_end_kernel(operation->end);
+}
+
+static void start_transfer(const struct engine *engine, struct operation *operation)
+{
+    struct traffic traffic = {0};
+    work_measure(&operation->work, operation->device, &traffic);
+    uint64_t ns = max_u64(traffic_ns(&traffic, operation->engine),
+                          max_u64(traffic_ns(&traffic, ENGINE_COMPUTE), SHORTEST_NS));
+    if (engine_is_link(operation->engine))
+        ns += settings.latency_ns;
+    operation->end = max_u64(now, engine->lent_until) + ns;
+    borrow_links(operation, &traffic);
+    if (!operation->late)
+        work_perform(&operation->work);
+}
+
 static void start_next(struct engine *engine)
 {
     struct operation *operation = engine->running = choose_next(engine->queue);
     LL_DELETE2(engine->queue, operation, queue_next);
     operation->start = now;
-    operation->end = engine == host_engine ? NEVER : now + operation->duration;
-    if (!operation->late)
-        work_perform(&operation->work, operation->device);
+    if (engine == host_engine)
+        operation->end = NEVER;
+    else if (!is_kernel(operation))
+        start_transfer(engine, operation);
+    else if (operation->late)
+        operation->end = now + max_u64(engine->kernel_ns, SHORTEST_NS);
+    else
+        run_kernel(engine, operation);
 }
 
 static bool finish_instant_work(void)
@@ -147,7 +220,7 @@ static bool finish_instant_work(void)
     bool any = false;
     for (struct operation *operation = no_engine->queue, *next; operation; operation = next) {
         next = operation->queue_next;
-        if (work_perform(&operation->work, operation->device)) {
+        if (work_perform(&operation->work)) {
             LL_DELETE2(no_engine->queue, operation, queue_next);
             finish(operation);
             any = true;
@@ -160,25 +233,30 @@ uint64_t schedule_next(void)
 {
     while (finish_instant_work())
         continue;
+    for (uint64_t device = 0; device < settings.devices; device++)
+        for (int kind = 0; kind < ENGINE_NONE; kind++)
+            if (!engines[device][kind].running && engines[device][kind].queue)
+                start_next(&engines[device][kind]);
+    /* Only now, because what starts may delay what runs. */
     uint64_t next = NEVER;
-    for (uint64_t device = 0; device < settings.devices; device++) {
-        for (int kind = 0; kind < ENGINE_NONE; kind++) {
-            struct engine *engine = &engines[device][kind];
-            if (!engine->running && engine->queue)
-                start_next(engine);
-            if (engine->running)
-                next = min_u64(next, engine->running->end);
-        }
-    }
+    for (uint64_t device = 0; device < settings.devices; device++)
+        for (int kind = 0; kind < ENGINE_NONE; kind++)
+            if (engines[device][kind].running)
+                next = min_u64(next, engines[device][kind].running->end);
     return next;
 }
 
 static void finish_running(struct engine *engine)
 {
     struct operation *operation = engine->running;
+    if (operation->late && is_kernel(operation)) {
+        run_kernel(engine, operation);
+        if (operation->end > now)
+            return;
+    }
     engine->running = NULL;
     if (operation->late)
-        work_perform(&operation->work, operation->device);
+        work_perform(&operation->work);
     finish(operation);
 }
 
@@ -199,7 +277,7 @@ void schedule_advance(uint64_t time)
 
 void operation_submit(struct operation *operation)
 {
-    operation->engine = work_price(&operation->work, &operation->duration);
+    operation->engine = work_engine(&operation->work, operation->device);
     operation->held = operation->context && policy_chance(policy.hold[operation->engine]);
     operation->late = policy_chance(policy.late[operation->engine]);
     operation->wanted = policy.in_order;
@@ -243,9 +321,7 @@ struct operation *schedule_barrier(bool (*chosen)(const struct operation *, cons
                                    const void *argument)
 {
     struct operation *barrier = operation_new(NULL);
-    for (struct operation *other = unfinished; other; other = other->next)
-        if (chosen(other, argument))
-            operation_follow(barrier, other);
+    operation_follow_all(barrier, chosen, argument);
     operation_submit(barrier);
     return barrier;
 }

@@ -16,7 +16,6 @@ struct operation {
 
     /* The rest is schedule.c's. */
     enum engine_kind engine;
-    uint64_t duration;
     bool held, wanted, late;
     unsigned references, unfinished;
     struct link *before, *after;
@@ -28,6 +27,10 @@ struct operation *operation_new(struct work *work);
 
 /* Before submission: OPERATION starts after BEFORE, which may be NULL. */
 void operation_follow(struct operation *operation, struct operation *before);
+/* The same for every unfinished operation that CHOSEN picks. */
+void operation_follow_all(struct operation *operation,
+                          bool (*chosen)(const struct operation *, const void *),
+                          const void *argument);
 void operation_submit(struct operation *operation);
 
 /* Lets a submitted operation and all that it follows run, however lazy the seed. */

@@ -7,6 +7,10 @@
 #include "base/array.h"
 #include "base/message.h"
 #include "base/size.h"
+#include "version.h"
+
+/* A larger card is sparse by default. */
+#define LARGEST_POISONED_CARD (4 * GIB)
 
 struct settings settings;
 
@@ -30,6 +34,16 @@ static bool switch_parse(const char *text, uint64_t *value)
     return size_parse(text, value) && *value <= 1;
 }
 
+static bool host_handles_parse(const char *text, uint64_t *value)
+{
+    return size_parse(text, value) && *value <= HOST_HANDLES_BROKEN;
+}
+
+static bool version_parse(const char *text, uint64_t *value)
+{
+    return size_parse(text, value) && *value >= OLDEST_VERSION && *value <= NEWEST_VERSION;
+}
+
 static bool time_parse(const char *text, uint64_t *value)
 {
     double ns = 0;
@@ -44,6 +58,7 @@ static const struct {
     bool (*parse)(const char *text, uint64_t *value);
     uint64_t *value;
 } variables[] = {
+    {"SOFTGPU_VERSION", default_version, version_parse, &settings.version},
     {"SOFTGPU_CAPACITY", "80MiB", size_parse, &settings.capacity},
     {"SOFTGPU_CONTEXT", "256KiB", size_parse, &settings.context},
     {"SOFTGPU_GRANULARITY", "4KiB", granularity_parse, &settings.granularity},
@@ -51,6 +66,7 @@ static const struct {
     {"SOFTGPU_DEVICES", "1", devices_parse, &settings.devices},
     {"SOFTGPU_TO_DEVICE", "26MB", positive_parse, &settings.to_device},
     {"SOFTGPU_TO_HOST", "26MB", positive_parse, &settings.to_host},
+    {"SOFTGPU_PEER_RATE", "300MB", positive_parse, &settings.peer_rate},
     {"SOFTGPU_MEMORY_RATE", "1560MB", positive_parse, &settings.memory_rate},
     {"SOFTGPU_FLOPS", "400MB", positive_parse, &settings.flops},
     {"SOFTGPU_LATENCY", "10us", time_parse, &settings.latency_ns},
@@ -62,6 +78,13 @@ static const struct {
     {"SOFTGPU_SEED", "0", size_parse, &settings.seed},
     {"SOFTGPU_MAPPING_BLOCKS", "0", switch_parse, &settings.mapping_blocks},
     {"SOFTGPU_SYNC_ALL", "1", switch_parse, &settings.sync_all},
+    {"SOFTGPU_DIGESTS_WAIT", "0", switch_parse, &settings.digests_wait},
+    {"SOFTGPU_HOST_HANDLES", "1", host_handles_parse, &settings.host_handles},
+    {"SOFTGPU_PEERS", "1", switch_parse, &settings.peers},
+    {"SOFTGPU_HINTS", "1", switch_parse, &settings.hints},
+    {"SOFTGPU_LOW_BASE", "0", switch_parse, &settings.low_base},
+    {"SOFTGPU_SPARSE", "0", switch_parse, &settings.sparse},
+    {"CUDA_DEVICE_MAX_CONNECTIONS", "8", positive_parse, &settings.connections},
 };
 
 static const char *text_of(const char *name, const char *preset)
@@ -81,6 +104,8 @@ bool settings_read(void)
         }
     }
     settings.granularity = max_u64(settings.granularity, (uint64_t)getpagesize());
+    if (!text_of("SOFTGPU_SPARSE", NULL))
+        settings.sparse = settings.capacity > LARGEST_POISONED_CARD;
     settings.card = text_of("SOFTGPU_CARD", NULL);
     settings.fail = text_of("SOFTGPU_FAIL", "");
     settings.report = text_of("SOFTGPU_REPORT", NULL);

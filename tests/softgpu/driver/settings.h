@@ -7,13 +7,20 @@
 
 #define MAX_DEVICES 2
 
+/* The value of SOFTGPU_HOST_HANDLES for a device that claims them and cannot make one. */
+#define HOST_HANDLES_BROKEN 2
+
 struct settings {
-    uint64_t capacity, context, granularity, host_capacity, devices;
-    uint64_t to_device, to_host, memory_rate, flops;
+    uint64_t version, capacity, context, granularity, host_capacity, devices;
+    uint64_t to_device, to_host, peer_rate, memory_rate, flops;
     uint64_t latency_ns, create_ns, release_ns, map_ns, access_ns, unmap_ns;
-    uint64_t seed, mapping_blocks, sync_all;
+    uint64_t host_handles, peers, hints, low_base, sparse;
+    uint64_t seed, mapping_blocks, sync_all, digests_wait, connections;
     const char *card, *fail, *report;
 };
+
+/* The default of SOFTGPU_VERSION, which each build of the library defines. */
+extern const char default_version[];
 
 extern struct settings settings;
 

@@ -84,8 +84,13 @@ static void write_figures(FILE *stream, uint64_t now)
     write_figure(stream, "time-ns", now);
     write_figure(stream, "compute-ns", tally.compute_ns);
     write_figure(stream, "overlap-ns", tally.overlap_ns);
-    write_figure(stream, "to-device", tally.to_device);
-    write_figure(stream, "to-host", tally.to_host);
+    write_figure(stream, "to-device", tally.link.to_device);
+    write_figure(stream, "to-host", tally.link.to_host);
+    write_figure(stream, "in-place-read", tally.link.read);
+    write_figure(stream, "in-place-written", tally.link.written);
+    write_figure(stream, "peer-peak", tally.peer_peak);
+    write_figure(stream, "to-peer", tally.link.to_peer);
+    write_figure(stream, "from-peer", tally.link.from_peer);
     write_figure(stream, "kernels", tally.kernels);
     write_figure(stream, "digests", tally.digests);
     write_figure(stream, "faults", tally.faults);

@@ -6,8 +6,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct link_bytes {
+    /* Copied between the host and a device. */
+    uint64_t to_device, to_host;
+    /* From the first device to the second, and back. */
+    uint64_t to_peer, from_peer;
+    /* By kernels and memsets, in host handles. */
+    uint64_t read, written;
+};
+
 struct tally {
-    uint64_t peak, host_peak, compute_ns, overlap_ns, to_device, to_host;
+    uint64_t peak, peer_peak, host_peak, compute_ns, overlap_ns;
+    struct link_bytes link;
     uint64_t kernels, digests, faults, injected, calls;
 };
 

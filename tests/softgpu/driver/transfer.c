@@ -5,10 +5,6 @@
 #include "array.h"
 #include "base/size.h"
 #include "call.h"
-#include "settings.h"
-#include "tally.h"
-
-#define SHORTEST_NS 1000
 
 /* One end of a copy, or the target of a memset. */
 struct side {
@@ -60,6 +56,8 @@ static size_t row_count(struct extent extent)
 static enum place place_of(struct side side)
 {
     const struct region *region = memory_find(side.start);
+    if (region && region->on_host)
+        return side.on_device ? PLACE_DEVICE : PLACE_PINNED;
     if (region)
         return region_is_host(region) ? PLACE_PINNED : PLACE_DEVICE;
     return side.on_device ? PLACE_DEVICE : PLACE_PAGEABLE;
@@ -150,8 +148,7 @@ bool copy_touches(const CUDA_MEMCPY3D *copy, struct span span)
 static void move_rows(struct side target, struct side source, struct extent extent)
 {
     for (size_t row = 0; row < row_count(extent); row++)
-        memmove(host_pointer(row_of(target, extent, row).base),
-                host_pointer(row_of(source, extent, row).base), extent.width);
+        pages_copy(row_of(target, extent, row).base, row_of(source, extent, row));
 }
 
 static struct side staging_of(const struct work *work)
@@ -166,21 +163,27 @@ void copy_stage(struct work *work)
     move_rows(staging_of(work), source_of(&work->copy), extent_of(&work->copy));
 }
 
-static uint64_t time_for(uint64_t bytes, uint64_t rate)
+static bool hides_from(const struct region *region, const struct region *other)
 {
-    return max_u64((uint64_t)((double)bytes * 1e9 / (double)rate), SHORTEST_NS);
+    return region->kind == REGION_MAPPING && !region_access(region, other->device);
 }
 
-enum engine_kind copy_price(const CUDA_MEMCPY3D *copy, uint64_t *ns)
+bool copy_lacks_peer_access(const CUDA_MEMCPY3D *copy)
 {
-    bool from_host = copy_source(copy) != PLACE_DEVICE, to_host = copy_target(copy) != PLACE_DEVICE;
-    if (from_host == to_host) {
-        *ns = time_for(2 * copy_bytes(copy), settings.memory_rate);
-        return ENGINE_COMPUTE;
-    }
-    *ns = settings.latency_ns +
-          time_for(copy_bytes(copy), to_host ? settings.to_host : settings.to_device);
-    return to_host ? ENGINE_TO_HOST : ENGINE_TO_DEVICE;
+    const struct region *from = memory_find(source_of(copy).start);
+    const struct region *to = memory_find(target_of(copy).start);
+    return from && to && !region_is_host(from) && !region_is_host(to) &&
+           from->device != to->device && (hides_from(from, to) || hides_from(to, from));
+}
+
+void copy_measure(const struct work *work, int device, struct traffic *traffic)
+{
+    const CUDA_MEMCPY3D *copy = &work->copy;
+    struct side source = work->data ? staging_of(work) : source_of(copy), target = target_of(copy);
+    struct extent extent = extent_of(copy);
+    for (size_t row = 0; row < row_count(extent); row++)
+        traffic_copy(traffic, device, row_of(target, extent, row).base,
+                     row_of(source, extent, row));
 }
 
 void copy_perform(const struct work *work)
@@ -191,9 +194,6 @@ void copy_perform(const struct work *work)
         !may_touch("a copy", target, extent_of(copy), CU_MEM_ACCESS_FLAGS_PROT_READWRITE))
         return;
     move_rows(target, source, extent_of(copy));
-    bool from_host = place_of(source) != PLACE_DEVICE, to_host = place_of(target) != PLACE_DEVICE;
-    if (from_host != to_host)
-        *(to_host ? &tally.to_host : &tally.to_device) += copy_bytes(copy);
 }
 
 static struct side fill_side(const CUDA_MEMSET_NODE_PARAMS *fill)
@@ -221,10 +221,10 @@ uint64_t fill_bytes(const CUDA_MEMSET_NODE_PARAMS *fill)
     return fill->width * fill->elementSize * fill->height;
 }
 
-enum engine_kind fill_price(const CUDA_MEMSET_NODE_PARAMS *fill, uint64_t *ns)
+void fill_measure(const CUDA_MEMSET_NODE_PARAMS *fill, struct traffic *traffic)
 {
-    *ns = time_for(fill_bytes(fill), settings.memory_rate);
-    return ENGINE_COMPUTE;
+    for (size_t row = 0; row < row_count(fill_extent(fill)); row++)
+        traffic_fill(traffic, row_of(fill_side(fill), fill_extent(fill), row));
 }
 
 void fill_perform(const CUDA_MEMSET_NODE_PARAMS *fill)
@@ -234,6 +234,10 @@ void fill_perform(const CUDA_MEMSET_NODE_PARAMS *fill)
         return;
     for (size_t row = 0; row < row_count(extent); row++) {
         char *start = host_pointer(row_of(fill_side(fill), extent, row).base);
+        if (!fill->value) {
+            pages_zero((struct span){address_of(start), extent.width});
+            continue;
+        }
         memcpy(start, &fill->value, fill->elementSize);
         for (size_t done = fill->elementSize; done < extent.width; done *= 2)
             memcpy(start + done, start, min_u64(done, extent.width - done));

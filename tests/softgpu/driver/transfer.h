@@ -3,8 +3,7 @@
 #ifndef FRUGAL_SOFTGPU_TRANSFER_H
 #define FRUGAL_SOFTGPU_TRANSFER_H
 
-#include "memory.h"
-#include "work.h"
+#include "traffic.h"
 
 enum place { PLACE_DEVICE, PLACE_PINNED, PLACE_PAGEABLE };
 
@@ -16,12 +15,14 @@ enum place copy_target(const CUDA_MEMCPY3D *copy);
 void copy_stage(struct work *work);
 uint64_t copy_bytes(const CUDA_MEMCPY3D *copy);
 bool copy_touches(const CUDA_MEMCPY3D *copy, struct span span);
-enum engine_kind copy_price(const CUDA_MEMCPY3D *copy, uint64_t *ns);
+/* Whether COPY needs cuMemcpyPeer: one end is a mapping that the other's device cannot reach. */
+bool copy_lacks_peer_access(const CUDA_MEMCPY3D *copy);
+void copy_measure(const struct work *work, int device, struct traffic *traffic);
 void copy_perform(const struct work *work);
 
 CUresult fill_prepare(const CUDA_MEMSET_NODE_PARAMS *fill, struct work *work);
 uint64_t fill_bytes(const CUDA_MEMSET_NODE_PARAMS *fill);
-enum engine_kind fill_price(const CUDA_MEMSET_NODE_PARAMS *fill, uint64_t *ns);
+void fill_measure(const CUDA_MEMSET_NODE_PARAMS *fill, struct traffic *traffic);
 void fill_perform(const CUDA_MEMSET_NODE_PARAMS *fill);
 
 CUresult batch_prepare(const CUstreamBatchMemOpParams *operations, unsigned count,

@@ -13,6 +13,9 @@
 #include "schedule.h"
 #include "settings.h"
 
+/* Where real drivers often put the first reservation that has no hint. */
+#define LOW_BASE 0x302000000
+
 struct physical {
     struct object object;
     CUmemAllocationProp properties;
@@ -21,6 +24,7 @@ struct physical {
 };
 
 static void *reservations;
+static size_t host_mappings;
 
 static bool is_granular(uint64_t value)
 {
@@ -40,13 +44,36 @@ bool memory_is_reserved(CUdeviceptr address)
     return reservation_of((struct span){address, 1});
 }
 
+size_t memory_host_mappings(void)
+{
+    return host_mappings;
+}
+
+static struct span lowest_free_span(uint64_t bytes, uint64_t alignment)
+{
+    struct span span = {round_up(LOW_BASE, alignment), bytes};
+    for (struct span **taken; (taken = tfind(&span, &reservations, span_compare));)
+        span.base = round_up((*taken)->base + (*taken)->bytes, alignment);
+    return span;
+}
+
+static CUdeviceptr place(uint64_t bytes, uint64_t alignment, CUdeviceptr hint)
+{
+    if (hint && hint % alignment == 0 && settings.hints &&
+        pages_reserve_at((struct span){hint, bytes}))
+        return hint;
+    /* AddressSanitizer keeps the low addresses for itself. */
+    struct span low = lowest_free_span(bytes, alignment);
+    return settings.low_base && pages_reserve_at(low) ? low.base : pages_reserve(bytes, alignment);
+}
+
 CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint,
                              unsigned long long flags)
 {
     ENTER(NEEDS_NO_FAULT);
     REQUIRE(address && bytes && is_granular(bytes) && is_granular(hint) && !flags);
     REQUIRE((alignment & (alignment - 1)) == 0);
-    CUdeviceptr base = pages_reserve(bytes, max_u64(alignment, settings.granularity));
+    CUdeviceptr base = place(bytes, max_u64(alignment, settings.granularity), hint);
     REQUIRE_OR(base, CUDA_ERROR_OUT_OF_MEMORY);
     struct span *span = xcalloc(1, sizeof *span);
     *span = (struct span){base, bytes};
@@ -67,16 +94,29 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes)
     return CUDA_SUCCESS;
 }
 
+static bool is_host(CUmemLocation location)
+{
+    return location.type != CU_MEM_LOCATION_TYPE_DEVICE;
+}
+
 static CUresult check_location(CUmemLocation location)
 {
-    REQUIRE_OR(location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_NOT_SUPPORTED);
-    return device_check(location.id);
+    if (!is_host(location))
+        return device_check(location.id);
+    REQUIRE(location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA ||
+            (location.type == CU_MEM_LOCATION_TYPE_HOST && settings.version >= 13000));
+    REQUIRE_OR(settings.host_handles, CUDA_ERROR_NOT_SUPPORTED);
+    return CUDA_SUCCESS;
 }
 
 static CUresult check_properties(const CUmemAllocationProp *properties)
 {
     REQUIRE(properties && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED);
-    return check_location(properties->location);
+    CUmemLocation location = properties->location;
+    /* The machine has one NUMA node. */
+    REQUIRE(location.type != CU_MEM_LOCATION_TYPE_HOST_NUMA || location.id == 0);
+    REQUIRE(location.type != CU_MEM_LOCATION_TYPE_HOST || !properties->requestedHandleTypes);
+    return check_location(location);
 }
 
 CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
@@ -108,7 +148,12 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t bytes,
     ENTER(NEEDS_NO_FAULT | NEEDS_NO_CAPTURE);
     REQUIRE(handle && bytes && is_granular(bytes) && !flags);
     TRY(check_properties(properties));
-    TRY(card_take(properties->location.id, bytes));
+    if (is_host(properties->location)) {
+        REQUIRE_OR(settings.host_handles != HOST_HANDLES_BROKEN, CUDA_ERROR_OPERATING_SYSTEM);
+        TRY(memory_take_host(bytes));
+    } else {
+        TRY(card_take(properties->location.id, bytes));
+    }
     struct physical *physical = xcalloc(1, sizeof *physical);
     *physical = (struct physical){
         .properties = *properties, .offset = next_offset, .bytes = bytes, .retains = 1};
@@ -130,7 +175,10 @@ static void free_if_unused(struct physical *physical)
 {
     if (physical->retains || physical->mappings)
         return;
-    card_give_back(physical->properties.location.id, physical->bytes);
+    if (is_host(physical->properties.location))
+        memory_give_back_host(physical->bytes);
+    else
+        card_give_back(physical->properties.location.id, physical->bytes);
     pages_discard(physical->offset, physical->bytes);
     object_remove(&physical->object);
     free(physical);
@@ -160,7 +208,10 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     REQUIRE_OR(!offset && bytes == physical->bytes, CUDA_ERROR_NOT_SUPPORTED);
     REQUIRE(reservation_of(span) && !memory_find_overlap(span));
     struct region *region = memory_add(span, REGION_MAPPING, NULL);
-    region->device = physical->properties.location.id;
+    region->on_host = is_host(physical->properties.location);
+    region->device = region->on_host ? 0 : physical->properties.location.id;
+    region->offset = physical->offset;
+    host_mappings += region->on_host;
     region->access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
     region->physical = physical;
     physical->mappings++;
@@ -195,9 +246,14 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
     TRY(prepare_change(span, settings.unmap_ns));
     TRY(pages_map(span, 0, CU_MEM_ACCESS_FLAGS_PROT_NONE));
     for (struct region *region; (region = memory_find_overlap(span));) {
+        CUdeviceptr base = region->span.base;
+        bool in_use = region->used_until > schedule_now();
+        host_mappings -= region->on_host;
         region->physical->mappings--;
         free_if_unused(region->physical);
         memory_remove(region);
+        if (in_use && !driver.fault)
+            work_fault("a running kernel", base);
     }
     return CUDA_SUCCESS;
 }
@@ -207,12 +263,16 @@ static CUresult set_access(struct region *region, const CUmemAccessDesc *access)
     TRY(check_location(access->location));
     REQUIRE(access->flags <= CU_MEM_ACCESS_FLAGS_PROT_READ ||
             access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
-    if (access->location.id != region->device) {
-        region->peer_access = access->flags;
-        return CUDA_SUCCESS;
+    if (is_host(access->location)) {
+        REQUIRE(region->on_host);
+        region->host_access = access->flags;
+    } else {
+        REQUIRE_OR(region->on_host || access->location.id == region->device || settings.peers,
+                   CUDA_ERROR_INVALID_DEVICE);
+        region->granted[access->location.id] = access->flags;
+        region->access = region->granted[0] | region->granted[1];
     }
-    region->access = access->flags;
-    return pages_map(region->span, region->physical->offset, access->flags);
+    return pages_map(region->span, region->offset, region->access | region->host_access);
 }
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc *accesses,
@@ -236,7 +296,8 @@ CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location
     ENTER(NEEDS_NO_FAULT);
     const struct region *region = memory_find(address);
     REQUIRE(flags && location && region && region->physical);
-    *flags = location->id == region->device ? region->access : region->peer_access;
+    TRY(check_location(*location));
+    *flags = is_host(*location) ? region->host_access : region->granted[location->id];
     return CUDA_SUCCESS;
 }
 

@@ -9,7 +9,9 @@
 #include "call.h"
 #include "kernel.h"
 #include "memory.h"
+#include "settings.h"
 #include "tally.h"
+#include "traffic.h"
 #include "transfer.h"
 
 void work_attach(struct work *work, const void *data, size_t bytes)
@@ -39,16 +41,25 @@ void work_free(struct work *work)
     work->data = NULL;
 }
 
-enum engine_kind work_price(const struct work *work, uint64_t *ns)
+void work_measure(const struct work *work, int device, struct traffic *traffic)
 {
-    *ns = 0;
+    if (work->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        copy_measure(work, device, traffic);
+    else if (work->type == CU_GRAPH_NODE_TYPE_MEMSET)
+        fill_measure(&work->fill, traffic);
+}
+
+enum engine_kind work_engine(const struct work *work, int device)
+{
+    struct traffic traffic = {0};
     switch (work->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return kernel_price(work, ns);
+        return kernel_is_digest(work) && !settings.digests_wait ? ENGINE_SPARE : ENGINE_COMPUTE;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return copy_price(&work->copy, ns);
+        copy_measure(work, device, &traffic);
+        return traffic_slowest_link(&traffic);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return fill_price(&work->fill, ns);
+        return ENGINE_COMPUTE;
     case CU_GRAPH_NODE_TYPE_HOST:
         return ENGINE_HOST;
     default:
@@ -56,14 +67,11 @@ enum engine_kind work_price(const struct work *work, uint64_t *ns)
     }
 }
 
-bool work_perform(struct work *work, int device)
+bool work_perform(struct work *work)
 {
     if (driver.fault)
         return true;
     switch (work->type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL:
-        kernel_perform(work, device);
-        break;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         copy_perform(work);
         break;

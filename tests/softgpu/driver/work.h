@@ -10,6 +10,9 @@ enum engine_kind {
     ENGINE_COMPUTE,
     ENGINE_TO_DEVICE,
     ENGINE_TO_HOST,
+    /* The link between two peers, as the first device sees it. */
+    ENGINE_TO_PEER,
+    ENGINE_FROM_PEER,
     /* The room that a small kernel of high priority finds beside a long one. */
     ENGINE_SPARE,
     ENGINE_HOST,
@@ -17,6 +20,13 @@ enum engine_kind {
     ENGINE_NONE,
     ENGINE_KINDS,
 };
+
+#define FIRST_LINK ENGINE_TO_DEVICE
+
+static inline bool engine_is_link(enum engine_kind kind)
+{
+    return kind >= FIRST_LINK && kind <= ENGINE_FROM_PEER;
+}
 
 struct launch {
     /* FUNC is always a function; the two argument pointers are unused. */
@@ -55,12 +65,15 @@ void work_attach(struct work *work, const void *data, size_t bytes);
 struct work work_clone(const struct work *work);
 void work_free(struct work *work);
 
-/* The engine that WORK needs, and for how long. */
-enum engine_kind work_price(const struct work *work, uint64_t *ns);
+enum engine_kind work_engine(const struct work *work, int device);
+
+/* Adds what a copy or a memset will move to TRAFFIC. A kernel's is known only once it has run. */
+struct traffic;
+void work_measure(const struct work *work, int device, struct traffic *traffic);
 
 /* Does WORK, unless the device has faulted. False if it must be tried again, as a batch that waits
- * for a value must. Host calls are clock.c's. */
-bool work_perform(struct work *work, int device);
+ * for a value must. Kernels are schedule.c's, and host calls clock.c's. */
+bool work_perform(struct work *work);
 
 /* Sets the lasting error 700. */
 void work_fault(const char *culprit, CUdeviceptr address);

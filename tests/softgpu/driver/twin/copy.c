@@ -22,7 +22,7 @@ static CUresult open_for(CUstream handle, bool synchronous, struct stream **stre
     return synchronous ? capture_forbid(*stream) : CUDA_SUCCESS;
 }
 
-static CUresult issue_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool synchronous)
+static CUresult issue_peer_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool synchronous)
 {
     struct stream *stream;
     struct work work;
@@ -45,6 +45,12 @@ static CUresult issue_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool sync
     bool blocks = source == PLACE_PAGEABLE || target == PLACE_PAGEABLE ||
                   (synchronous && (source != PLACE_DEVICE || target != PLACE_DEVICE));
     return blocks ? drain(handle) : CUDA_SUCCESS;
+}
+
+static CUresult issue_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool synchronous)
+{
+    REQUIRE(settings.peers || !copy_lacks_peer_access(copy));
+    return issue_peer_copy(copy, handle, synchronous);
 }
 
 static CUDA_MEMCPY3D linear(CUmemorytype to_type, CUdeviceptr to, CUmemorytype from_type,
@@ -142,13 +148,13 @@ CALL_PAIR(cuMemcpyDtoH, cuMemcpyDtoHAsync, issue_copy,
           size_t bytes)
 CALL_PAIR(cuMemcpyDtoD, cuMemcpyDtoDAsync, issue_copy, linear(DEVICE, to, DEVICE, from, bytes),
           CUdeviceptr to, CUdeviceptr from, size_t bytes)
-CALL_PAIR(cuMemcpyPeer, cuMemcpyPeerAsync, issue_copy,
+CALL_PAIR(cuMemcpyPeer, cuMemcpyPeerAsync, issue_peer_copy,
           between(to, to_context, from, from_context, bytes), CUdeviceptr to, CUcontext to_context,
           CUdeviceptr from, CUcontext from_context, size_t bytes)
 CALL_PAIR(cuMemcpy2D, cuMemcpy2DAsync, issue_copy, from_plane(copy), const CUDA_MEMCPY2D *copy)
 CALL_PAIR(cuMemcpy3D, cuMemcpy3DAsync, issue_copy, copy ? *copy : (CUDA_MEMCPY3D){0},
           const CUDA_MEMCPY3D *copy)
-CALL_PAIR(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, issue_copy, from_peer(copy),
+CALL_PAIR(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, issue_peer_copy, from_peer(copy),
           const CUDA_MEMCPY3D_PEER *copy)
 CALL_PAIR(cuMemcpyHtoA, cuMemcpyHtoAAsync, issue_copy,
           to_array(to, offset, HOST, address_of(from), bytes), CUarray to, size_t offset,
@@ -216,7 +222,8 @@ static CUresult issue_fill(const CUDA_MEMSET_NODE_PARAMS *fill, CUstream handle,
     TRY(fill_prepare(fill, &work));
     if (!fill_bytes(fill))
         return CUDA_SUCCESS;
-    bool blocks = synchronous && region_is_host(memory_find(fill->dst));
+    const struct region *region = memory_find(fill->dst);
+    bool blocks = synchronous && region_is_host(region) && !region->on_host;
     TRY(stream_issue(stream, &work, NULL));
     return blocks ? drain(handle) : CUDA_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #include "../call.h"
 #include "../graph.h"
 #include "../kernel.h"
+#include "../pool.h"
 #include "../transfer.h"
 
 #define ENTER_STREAM(handle)                                                                       \
@@ -150,6 +151,8 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
     bool captured = capture_status(stream);
     TRY(memory_allocate(bytes, captured ? REGION_GRAPH : REGION_POOLED, stream->context, &region));
     region->pool = pool;
+    if (region->counted)
+        pool_count(pool, (int64_t)bytes);
     *address = region->span.base;
     struct work work = {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC, .allocation = *address};
     return captured ? stream_issue(stream, &work, NULL) : CUDA_SUCCESS;

@@ -1,0 +1,145 @@
+/* Host handles, peers, and the time that their links take. */
+#include "fixture.h"
+
+static const CUmemLocation host = {CU_MEM_LOCATION_TYPE_HOST, 0};
+static const CUmemLocation node = {CU_MEM_LOCATION_TYPE_HOST_NUMA, 0};
+static const CUmemLocation second_device = {CU_MEM_LOCATION_TYPE_DEVICE, 1};
+
+static CUresult create(CUmemGenericAllocationHandle *handle, CUmemLocation location)
+{
+    CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    return cuMemCreate(handle, GRANULE, &kind, 0);
+}
+
+static CUresult grant(CUdeviceptr address, CUmemLocation location)
+{
+    return cuMemSetAccess(address, GRANULE, &(CUmemAccessDesc){location, READ_WRITE}, 1);
+}
+
+static CUdeviceptr map_new(CUdeviceptr address, CUmemLocation location)
+{
+    CUmemGenericAllocationHandle handle;
+    CU(create(&handle, location));
+    CU(cuMemMap(address, GRANULE, 0, handle, 0));
+    CU(cuMemRelease(handle));
+    return address;
+}
+
+/* A granule of device memory, and right after it one of a host handle. */
+static CUdeviceptr new_mixed_range(void)
+{
+    CUdeviceptr range = reserve(2 * GRANULE);
+    CU(cuMemMap(range, GRANULE, 0, new_handle(GRANULE), 0));
+    CU(set_access(range, READ_WRITE));
+    CU(set_access(map_new(range + GRANULE, host), READ_WRITE));
+    return range;
+}
+
+static uint64_t ns_since(uint64_t begun)
+{
+    CU(cuCtxSynchronize());
+    return virtual_ns() - begun;
+}
+
+START_TEST(a_host_handle_serves_host_and_device_as_each_is_granted)
+{
+    start(0);
+    CUmemLocation location = _i ? host : node;
+    CUdeviceptr address = map_new(reserve(GRANULE), location), word = new_word(0);
+    CU(grant(address, location));
+    *(uint32_t *)address = 5;
+    CU(set_access(address, READ_ONLY));
+    add(NULL, word, address, 1);
+    ck_assert_uint_eq(read_word(word), 6);
+    EXPECT(INVALID_VALUE, grant(new_mapping(READ_WRITE), location));
+    CU(cuMemsetD32(address, 0, 1));
+    expect_lasting_fault();
+}
+
+START_TEST(a_host_handle_is_page_locked_memory_and_not_the_cards)
+{
+    set_number("SOFTGPU_HOST_CAPACITY", GRANULE);
+    start(0);
+    size_t before, after;
+    CUmemGenericAllocationHandle handle;
+    CU(cuMemGetInfo(&before, NULL));
+    CUdeviceptr address = map_new(reserve(GRANULE), node);
+    CU(cuMemGetInfo(&after, NULL));
+    ck_assert_uint_eq(after, before);
+    EXPECT(OUT_OF_MEMORY, create(&handle, host));
+    EXPECT(OUT_OF_MEMORY, cuMemAllocHost(&(void *){0}, 1));
+    CU(cuMemUnmap(address, GRANULE));
+    EXPECT(INVALID_VALUE, create(&handle, (CUmemLocation){node.type, -1}));
+    CU(create(&handle, host));
+}
+
+START_TEST(host_handles_may_be_absent_or_broken)
+{
+    set_number("SOFTGPU_HOST_HANDLES", 2 * _i);
+    start(0);
+    int claimed;
+    CU(cuDeviceGetAttribute(&claimed,
+                            CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0));
+    ck_assert_int_eq(claimed, _i);
+    ck_assert_int_eq(create(&(CUmemGenericAllocationHandle){0}, node),
+                     _i ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_ERROR_NOT_SUPPORTED);
+}
+
+START_TEST(the_host_part_of_a_memset_or_copy_crosses_the_link)
+{
+    start(0);
+    CUdeviceptr range = new_mixed_range(), plain;
+    CU(cuMemAlloc(&plain, 2 * GRANULE));
+    uint64_t begun = virtual_ns();
+    CU(cuMemsetD8(range, 1, 2 * GRANULE));
+    ck_assert_uint_eq(ns_since(begun), MILLISECOND);
+    CU(cuMemcpyDtoD(plain, range, 2 * GRANULE));
+    ck_assert_uint_eq(ns_since(begun), 2UL * MILLISECOND);
+    ck_assert_uint_eq(read_word(plain + 2 * GRANULE - 4), 0x01010101);
+}
+
+START_TEST(work_in_place_and_copies_share_the_link)
+{
+    start(0);
+    CUdeviceptr range = new_mixed_range();
+    uint32_t *pinned = new_pinned();
+    uint64_t begun = virtual_ns();
+    if (_i)
+        CU(cuMemcpyDtoHAsync(pinned, range, GRANULE, new_stream()));
+    CU(cuMemsetD8Async(range + GRANULE, 1, GRANULE, new_stream()));
+    if (!_i)
+        CU(cuMemcpyDtoHAsync(pinned, range, GRANULE, new_stream()));
+    ck_assert_uint_eq(ns_since(begun), 2UL * MILLISECOND);
+}
+
+START_TEST(peers_have_a_link_of_their_own_and_others_go_by_the_host)
+{
+    set_number("SOFTGPU_DEVICES", 2);
+    set_number("SOFTGPU_PEERS", _i);
+    set_number("SOFTGPU_PEER_RATE", GRANULE * 10000);
+    start(0);
+    CUcontext first, second;
+    int peers;
+    CU(cuCtxGetCurrent(&first));
+    CU(cuDevicePrimaryCtxRetain(&second, 1));
+    CU(cuDeviceCanAccessPeer(&peers, 0, 1));
+    ck_assert_int_eq(peers, _i);
+    CUdeviceptr word = new_word(3), store = map_new(reserve(GRANULE), second_device);
+    CU(grant(store, second_device));
+    ck_assert_int_eq(set_access(store, READ_WRITE), _i ? 0 : CUDA_ERROR_INVALID_DEVICE);
+    uint64_t begun = virtual_ns();
+    CU(cuMemcpyPeer(store, second, word, first, GRANULE));
+    ck_assert_uint_eq(ns_since(begun), _i ? MILLISECOND / 10 : MILLISECOND);
+    ck_assert_uint_eq(read_word(store), 3);
+    ck_assert_int_eq(cuMemcpyDtoD(word, store, 4), _i ? 0 : CUDA_ERROR_INVALID_VALUE);
+}
+
+void add_link_tests(TCase *cases)
+{
+    tcase_add_loop_test(cases, a_host_handle_serves_host_and_device_as_each_is_granted, 0, 2);
+    tcase_add_test(cases, a_host_handle_is_page_locked_memory_and_not_the_cards);
+    tcase_add_loop_test(cases, host_handles_may_be_absent_or_broken, 0, 2);
+    tcase_add_test(cases, the_host_part_of_a_memset_or_copy_crosses_the_link);
+    tcase_add_loop_test(cases, work_in_place_and_copies_share_the_link, 0, 2);
+    tcase_add_loop_test(cases, peers_have_a_link_of_their_own_and_others_go_by_the_host, 0, 2);
+}
