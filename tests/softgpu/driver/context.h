@@ -9,7 +9,8 @@
 #include "object.h"
 
 #define HIGHEST_PRIORITY (-5)
-#define MULTIPROCESSORS 132
+/* Few, because programs size their grids by it. */
+#define MULTIPROCESSORS 4
 
 /* A context is never freed, so a thread may go on naming one that was destroyed. */
 struct context {

@@ -69,6 +69,7 @@ static const struct {
     {"SOFTGPU_PEER_RATE", "300MB", positive_parse, &settings.peer_rate},
     {"SOFTGPU_MEMORY_RATE", "1560MB", positive_parse, &settings.memory_rate},
     {"SOFTGPU_FLOPS", "400MB", positive_parse, &settings.flops},
+    {"SOFTGPU_INSTRUCTIONS", "10GB", positive_parse, &settings.instructions},
     {"SOFTGPU_LATENCY", "10us", time_parse, &settings.latency_ns},
     {"SOFTGPU_CREATE", "50us", time_parse, &settings.create_ns},
     {"SOFTGPU_RELEASE", "20us", time_parse, &settings.release_ns},
@@ -84,6 +85,7 @@ static const struct {
     {"SOFTGPU_HINTS", "1", switch_parse, &settings.hints},
     {"SOFTGPU_LOW_BASE", "0", switch_parse, &settings.low_base},
     {"SOFTGPU_SPARSE", "0", switch_parse, &settings.sparse},
+    {"SOFTGPU_DRY", "0", switch_parse, &settings.dry},
     {"CUDA_DEVICE_MAX_CONNECTIONS", "8", positive_parse, &settings.connections},
 };
 

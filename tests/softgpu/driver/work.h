@@ -33,6 +33,9 @@ struct launch {
     CUDA_KERNEL_NODE_PARAMS shape;
     bool packed, cooperative, programmatic;
     int priority;
+    /* If set, it is told of each access to global memory. */
+    void (*observe)(void *data, CUdeviceptr address, size_t bytes, bool is_write);
+    void *observe_data;
 };
 
 struct host_call {
