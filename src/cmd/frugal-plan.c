@@ -242,7 +242,7 @@ static int check(struct request *request, struct plan *plan)
         return result == PLAN_MISFIT ? EXIT_NO : EXIT_TROUBLE;
 
     struct timeline_fault fault;
-    if (!timeline_price(plan, NULL, &plan->predicted, &fault)) {
+    if (!timeline_simulate(plan, NULL, &plan->predicted, &fault)) {
         message("%s is invalid: %s", request->plan, fault.text);
         return EXIT_NO;
     }

@@ -63,19 +63,19 @@ void summary_of_refusal(const struct profile *profile, const struct planner_opti
                 size_text_up(needed).text, needed);
         return;
     }
-    if (facts.floor_step == NO_STEP) {
+    if (facts.minimum_step == NO_STEP) {
         message("%s is too little: %s never moves", size_text(options->limit).text,
                 size_text(profile->fixed).text);
     } else {
-        const char *name = profile->steps[facts.floor_step].name;
+        const char *name = profile->steps[facts.minimum_step].name;
         message("%s is too little: step %" PRIu32 " (%.200s) uses %s at once",
-                size_text(options->limit).text, facts.floor_step, name ? name : "unnamed",
-                size_text(facts.floor - profile->fixed).text);
+                size_text(options->limit).text, facts.minimum_step, name ? name : "unnamed",
+                size_text(facts.minimum - profile->fixed).text);
     }
-    if (facts.floor_step != NO_STEP && profile->fixed)
+    if (facts.minimum_step != NO_STEP && profile->fixed)
         message("another %s never moves", size_text(profile->fixed).text);
     message("the smallest limit that fits is %s (%" PRIu64 " bytes)",
-            size_text_up(facts.floor).text, facts.floor);
+            size_text_up(facts.minimum).text, facts.minimum);
 }
 
 void summary_of_check(const struct plan *plan, FILE *stream)

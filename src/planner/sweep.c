@@ -67,7 +67,7 @@ bool sweep_least_memory(struct plan *plan, const struct planner_options *options
 {
     struct facts facts = facts_of(&plan->profile, NULL);
     uint64_t unit = plan->profile.device.granularity, fixed = plan->profile.fixed;
-    uint64_t floor = (facts.floor - fixed) / unit;
+    uint64_t floor = (facts.minimum - fixed) / unit;
     plan_at(plan, *options, facts.peak, effort, 1);
     if (!within(&plan->predicted, percent))
         return false;
@@ -97,7 +97,7 @@ size_t sweep_limits(struct plan *plan, const struct planner_options *options, st
     size_t count = 0;
     for (uint64_t part = 0, parts = SWEEP_POINTS - 1; part <= parts; part++) {
         uint64_t share = facts.peak / parts * part + facts.peak % parts * part / parts;
-        struct sweep_point point = {.limit = max_u64(share, facts.floor)};
+        struct sweep_point point = {.limit = max_u64(share, facts.minimum)};
         const struct sweep_point *last = count ? &points[count - 1] : NULL;
         if (last && last->limit == point.limit)
             continue;

@@ -35,7 +35,7 @@ uint64_t *facts_live_bytes(const struct profile *profile, const uint32_t *order)
 {
     uint32_t *free_places = facts_free_places(profile, order);
     bool *seen = xcalloc(profile->buffer_count, sizeof *seen);
-    /* Until the walk reaches a place, its entry holds the bytes freed right after it. */
+    /* Until the loop reaches a place, its entry holds the bytes freed right after it. */
     uint64_t *live = xcalloc(profile->step_count, sizeof *live);
     uint64_t bytes = 0;
     for (size_t place = 0; place < profile->step_count; place++) {
@@ -61,9 +61,9 @@ uint64_t *facts_live_bytes(const struct profile *profile, const uint32_t *order)
 struct facts facts_of(const struct profile *profile, const uint32_t *order)
 {
     struct facts facts = {.peak = profile->fixed,
-                          .floor = profile->fixed,
+                          .minimum = profile->fixed,
                           .peak_step = NO_STEP,
-                          .floor_step = NO_STEP};
+                          .minimum_step = NO_STEP};
     uint64_t *live = facts_live_bytes(profile, order);
     for (size_t place = 0; place < profile->step_count; place++) {
         uint32_t step = order_step_at(order, place);
@@ -74,9 +74,9 @@ struct facts facts_of(const struct profile *profile, const uint32_t *order)
             facts.peak_step = step;
         }
         uint64_t needed = profile->fixed + facts_step_bytes(profile, step);
-        if (needed > facts.floor) {
-            facts.floor = needed;
-            facts.floor_step = step;
+        if (needed > facts.minimum) {
+            facts.minimum = needed;
+            facts.minimum_step = step;
         }
     }
     free(live);

@@ -1,6 +1,6 @@
 /* What a profile needs, whatever the plan.
  *
- * An ORDER gives a step for each place in the walk, or is NULL for the recorded order. */
+ * An ORDER gives the step that runs at each place, or is NULL for the recorded order. */
 #ifndef FRUGAL_TIMELINE_FACTS_H
 #define FRUGAL_TIMELINE_FACTS_H
 
@@ -9,9 +9,16 @@
 struct facts {
     double baseline_ns; /* the steps and the idle time between them */
     uint64_t peak;      /* held if nothing moves, `fixed` included */
-    uint64_t floor;     /* the smallest limit that fits: `fixed` and the largest step */
+    union {
+        uint64_t
+            minimum; /* the least limit with every buffer whole: `fixed` and the largest step */
+        uint64_t floor;
+    };
     uint32_t peak_step; /* the first step to reach each; NO_STEP if none uses a buffer */
-    uint32_t floor_step;
+    union {
+        uint32_t minimum_step;
+        uint32_t floor_step;
+    };
 };
 
 struct facts facts_of(const struct profile *profile, const uint32_t *order);
@@ -19,10 +26,10 @@ struct facts facts_of(const struct profile *profile, const uint32_t *order);
 /* What STEP needs on the device at once. */
 uint64_t facts_step_bytes(const struct profile *profile, size_t step);
 
-/* For each buffer, the place in the walk right after which it is freed, or NO_STEP. malloc'd. */
+/* For each buffer, the place right after which it is freed, or NO_STEP. malloc'd. */
 uint32_t *facts_free_places(const struct profile *profile, const uint32_t *order);
 
-/* For each place in the walk, the bytes of the buffers that exist while its step runs, wherever
+/* For each place, the bytes of the buffers that exist while its step runs, wherever
  * they are; `fixed` is not included. malloc'd. */
 uint64_t *facts_live_bytes(const struct profile *profile, const uint32_t *order);
 

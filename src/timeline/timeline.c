@@ -7,7 +7,7 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "timeline/facts.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 #define NO_MOVE SIZE_MAX
 
@@ -48,23 +48,23 @@ static bool check_order(const struct plan *plan, struct timeline_fault *fault)
     return valid;
 }
 
-static bool run_move(struct walk *walk, const struct plan *plan, size_t index,
+static bool run_move(struct simulation *sim, const struct plan *plan, size_t index,
                      struct timeline_fault *fault)
 {
     const struct move *move = &plan->moves.items[index];
     bool out = move->direction == TO_HOST;
     const char *const causes[] = {
-        [WALK_UNUSED] = "no step has used the buffer yet",
-        [WALK_FREED] = "the buffer has been freed",
-        [WALK_MISPLACED] = out ? "it is already on the host" : "it is already on the device",
-        [WALK_IN_USE] = "that step and the one before it both use the buffer",
-        [WALK_NO_MEMORY] = "the limit leaves no room for it",
-        [WALK_TOO_FINE] = "the plan has too many chunks to follow; use larger ones",
+        [SIMULATION_UNUSED] = "no step has used the buffer yet",
+        [SIMULATION_FREED] = "the buffer has been freed",
+        [SIMULATION_MISPLACED] = out ? "it is already on the host" : "it is already on the device",
+        [SIMULATION_IN_USE] = "that step and the one before it both use the buffer",
+        [SIMULATION_NO_MEMORY] = "the limit leaves no room for it",
+        [SIMULATION_TOO_FINE] = "the plan has too many chunks to follow; use larger ones",
     };
     for (uint32_t chunk = move->first; chunk - move->first < move->count; chunk++) {
-        enum walk_result result = out ? walk_offload(walk, move->buffer, chunk)
-                                      : walk_prefetch(walk, move->buffer, chunk);
-        if (result != WALK_OK)
+        enum simulation_result result = out ? simulation_offload(sim, move->buffer, chunk)
+                                            : simulation_prefetch(sim, move->buffer, chunk);
+        if (result != SIMULATION_OK)
             return refuse(fault,
                           "move %zu cannot %s chunk %" PRIu32 " of buffer %" PRIu64
                           " before step %" PRIu32 " (%.200s): %s",
@@ -72,35 +72,35 @@ static bool run_move(struct walk *walk, const struct plan *plan, size_t index,
                           plan->profile.buffers[move->buffer].id, move->before,
                           step_name(&plan->profile, move->before), causes[result]);
         if (!out && move->release)
-            walk_release(walk, move->buffer, chunk);
+            simulation_release(sim, move->buffer, chunk);
     }
     return true;
 }
 
-static bool run_step(struct walk *walk, uint32_t step, struct timeline_fault *fault)
+static bool run_step(struct simulation *sim, uint32_t step, struct timeline_fault *fault)
 {
-    const struct profile *profile = walk->profile;
-    uint64_t needed = walk->limit - walk->free;
-    enum walk_result result = walk_step(walk);
-    if (result == WALK_OK)
+    const struct profile *profile = sim->profile;
+    uint64_t needed = sim->limit - sim->free;
+    enum simulation_result result = simulation_step(sim);
+    if (result == SIMULATION_OK)
         return true;
-    if (result == WALK_MISPLACED)
+    if (result == SIMULATION_MISPLACED)
         return refuse(fault,
                       "step %" PRIu32 " (%.200s) uses buffer %" PRIu64 ", which has %" PRIu32
                       " chunk%s on the host",
-                      step, step_name(profile, step), profile->buffers[walk->culprit].id,
-                      walk->buffers[walk->culprit].away,
-                      walk->buffers[walk->culprit].away == 1 ? "" : "s");
+                      step, step_name(profile, step), profile->buffers[sim->culprit].id,
+                      sim->buffers[sim->culprit].evicted,
+                      sim->buffers[sim->culprit].evicted == 1 ? "" : "s");
     for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
-        const struct walk_buffer *state = &walk->buffers[step_use(profile, step, i).buffer];
+        const struct simulation_buffer *state = &sim->buffers[step_use(profile, step, i).buffer];
         needed += state->version ? 0 : state->size;
     }
     return refuse(fault, "step %" PRIu32 " (%.200s) would hold %s, %s over the limit", step,
                   step_name(profile, step), size_text(needed).text,
-                  size_text_up(needed - walk->limit).text);
+                  size_text_up(needed - sim->limit).text);
 }
 
-static bool run_walk(struct walk *walk, const struct plan *plan, struct timeline_fault *fault)
+static bool run_plan(struct simulation *sim, const struct plan *plan, struct timeline_fault *fault)
 {
     /* The moves before each step, as lists in file order. */
     size_t *first = xcalloc(plan->profile.step_count, sizeof *first);
@@ -116,16 +116,16 @@ static bool run_walk(struct walk *walk, const struct plan *plan, struct timeline
     for (size_t place = 0; valid && place < plan->profile.step_count; place++) {
         uint32_t step = plan_step_at(plan, place);
         for (size_t index = first[step]; valid && index != NO_MOVE; index = next[index])
-            valid = run_move(walk, plan, index, fault);
-        valid = valid && run_step(walk, step, fault);
+            valid = run_move(sim, plan, index, fault);
+        valid = valid && run_step(sim, step, fault);
     }
     free(next);
     free(first);
     return valid;
 }
 
-bool timeline_price(const struct plan *plan, const struct timeline_observer *observer,
-                    struct predicted *predicted, struct timeline_fault *fault)
+bool timeline_simulate(const struct plan *plan, const struct timeline_observer *observer,
+                       struct predicted *predicted, struct timeline_fault *fault)
 {
     if (plan->limit < plan->profile.fixed)
         return refuse(fault, "the limit, %s, is less than the %s that never moves",
@@ -133,13 +133,13 @@ bool timeline_price(const struct plan *plan, const struct timeline_observer *obs
     if (plan->order && !check_order(plan, fault))
         return false;
 
-    struct walk walk;
-    walk_begin(&walk, plan, observer);
-    bool valid = run_walk(&walk, plan, fault);
+    struct simulation sim;
+    simulation_begin(&sim, plan, observer);
+    bool valid = run_plan(&sim, plan, fault);
     if (valid) {
-        walk.totals.bound_ns = predicted->bound_ns;
-        *predicted = walk.totals;
+        sim.totals.bound_ns = predicted->bound_ns;
+        *predicted = sim.totals;
     }
-    walk_end(&walk);
+    simulation_end(&sim);
     return valid;
 }

@@ -7,7 +7,7 @@
 #include "format/plan.h"
 
 struct step_event {
-    uint32_t step, place; /* its number in the profile, and in the walk */
+    uint32_t step, place; /* its number in the profile, and its place in the order */
     double start, end;
     double stall;       /* how much later it started than the program alone would have it */
     uint32_t waited_on; /* the buffer whose arrival ended the stall; NO_BUFFER if there was no
@@ -24,10 +24,10 @@ struct copy_event {
     uint64_t bytes;
     bool copied; /* false for a clean chunk that is dropped: then start and end are equal */
     double start, end;
-    uint64_t held; /* once the walk has passed it */
+    uint64_t held; /* once it has been issued */
 };
 
-/* Called in the order of the walk, which is the order of time only within one engine. Either
+/* Called in the order of the plan, which is the order of time only within one engine. Either
  * function may be NULL. */
 struct timeline_observer {
     void (*step)(void *context, const struct step_event *event);
@@ -39,10 +39,12 @@ struct timeline_fault {
     char text[512]; /* names the move or step; holds the profile's names as they are */
 };
 
-/* Walks PLAN, telling OBSERVER (or NULL) of each event. If the plan is valid, sets all of
+/* Simulates PLAN, telling OBSERVER (or NULL) of each event. If the plan is valid, sets all of
  * *PREDICTED but bound_ns, which it leaves alone. If not, returns false with the first broken rule
  * in *FAULT, and reports nothing. PLAN must fit its profile, as the readers ensure. */
-bool timeline_price(const struct plan *plan, const struct timeline_observer *observer,
-                    struct predicted *predicted, struct timeline_fault *fault);
+bool timeline_simulate(const struct plan *plan, const struct timeline_observer *observer,
+                       struct predicted *predicted, struct timeline_fault *fault);
+
+#define timeline_price timeline_simulate
 
 #endif

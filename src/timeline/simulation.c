@@ -1,0 +1,348 @@
+#include "timeline/simulation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "timeline/facts.h"
+
+static void forget_mapping(struct simulation *sim, size_t at)
+{
+    sim->mapped_bytes -= sim->mapped[at];
+    memmove(sim->mapped + at, sim->mapped + at + 1,
+            (--sim->mapped_count - at) * sizeof *sim->mapped);
+}
+
+static void keep_mapping(struct simulation *sim, uint64_t size)
+{
+    if (sim->mapped_count == SIMULATION_MAPPED_RANGES)
+        forget_mapping(sim, 0);
+    sim->mapped[sim->mapped_count++] = size;
+    sim->mapped_bytes += size;
+}
+
+static bool reuse_mapping(struct simulation *sim, uint64_t size)
+{
+    for (size_t at = sim->mapped_count; at--;) {
+        if (sim->mapped[at] == size) {
+            forget_mapping(sim, at);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void pool_give(struct simulation *sim, uint64_t bytes, double time)
+{
+    sim->free += bytes;
+    /* Nothing starts before `now`, so all times up to it are alike and can share an entry. */
+    if (time <= sim->now && sim->pool.count && sim->pool.items[0].key <= sim->now)
+        bytes += heap_pop(&sim->pool).value;
+    heap_push(&sim->pool, time, bytes);
+}
+
+/* The pool must hold BYTES. */
+static double pool_take(struct simulation *sim, uint64_t bytes)
+{
+    sim->free -= bytes;
+    while (sim->mapped_bytes > sim->free)
+        forget_mapping(sim, 0);
+    sim->totals.peak = max_u64(sim->totals.peak, sim->limit - sim->free);
+    double time = 0;
+    while (bytes) {
+        struct heap_entry *earliest = &sim->pool.items[0];
+        uint64_t taken = min_u64(bytes, earliest->value);
+        time = earliest->key;
+        bytes -= taken;
+        earliest->value -= taken;
+        if (!earliest->value)
+            heap_pop(&sim->pool);
+    }
+    return time;
+}
+
+/* When work of NS that may start at FROM ends on the host thread that is free at *THREAD. */
+static double host_work(double *thread, double from, double ns)
+{
+    return ns > 0 ? *thread = later(*thread, from) + ns : from;
+}
+
+static uint64_t count_chunks(const struct simulation *sim, const struct simulation_buffer *state)
+{
+    return (state->size - 1) / sim->chunk + 1;
+}
+
+void simulation_begin(struct simulation *sim, const struct plan *plan,
+                      const struct timeline_observer *observer)
+{
+    const struct profile *profile = &plan->profile;
+    *sim = (struct simulation){
+        .profile = profile,
+        .order = plan->order,
+        .observer = observer,
+        .limit = plan->limit,
+        .chunk = plan->chunk,
+        .totals.peak = profile->fixed,
+        .buffers = xcalloc(profile->buffer_count, sizeof *sim->buffers),
+        .first_freed = xcalloc(profile->step_count, sizeof *sim->first_freed),
+    };
+    pool_give(sim, plan->limit - profile->fixed, 0);
+
+    for (size_t place = 0; place < profile->step_count; place++)
+        sim->first_freed[place] = NO_BUFFER;
+    uint32_t *free_places = facts_free_places(profile, plan->order);
+    for (uint32_t buffer = 0; buffer < profile->buffer_count; buffer++) {
+        sim->buffers[buffer].size = profile_size(profile, buffer);
+        if (free_places[buffer] != NO_STEP) {
+            sim->buffers[buffer].next_freed = sim->first_freed[free_places[buffer]];
+            sim->first_freed[free_places[buffer]] = buffer;
+        }
+    }
+    free(free_places);
+}
+
+void simulation_end(struct simulation *sim)
+{
+    for (size_t buffer = 0; buffer < sim->profile->buffer_count; buffer++)
+        free(sim->buffers[buffer].chunks);
+    free(sim->buffers);
+    free(sim->first_freed);
+    free(sim->pool.items);
+}
+
+static enum simulation_result check_move(struct simulation *sim, uint32_t buffer, uint32_t chunk,
+                                         bool evicted)
+{
+    struct simulation_buffer *state = &sim->buffers[buffer];
+    if (state->freed)
+        return SIMULATION_FREED;
+    if (!state->version)
+        return SIMULATION_UNUSED;
+    if (!state->chunks) {
+        if (count_chunks(sim, state) > SIMULATION_MAX_CHUNKS - sim->chunk_count)
+            return SIMULATION_TOO_FINE;
+        sim->chunk_count += count_chunks(sim, state);
+        state->chunks = xcalloc(count_chunks(sim, state), sizeof *state->chunks);
+    }
+    return state->chunks[chunk].evicted == evicted ? SIMULATION_OK : SIMULATION_MISPLACED;
+}
+
+static bool between_adjacent_uses(const struct simulation *sim, uint32_t buffer)
+{
+    if (sim->buffers[buffer].last_place + 1 != sim->place)
+        return false;
+    uint32_t step = order_step_at(sim->order, sim->place);
+    for (uint32_t i = 0; i < sim->profile->steps[step].use_count; i++)
+        if (step_use(sim->profile, step, i).buffer == buffer)
+            return true;
+    return false;
+}
+
+static struct copy_event copy_prepare(const struct simulation *sim, uint32_t buffer, uint32_t chunk,
+                                      enum direction direction)
+{
+    const struct simulation_buffer *state = &sim->buffers[buffer];
+    double start = later(sim->now, later(state->used, state->chunks[chunk].copied));
+    return (struct copy_event){
+        .direction = direction,
+        .before = order_step_at(sim->order, sim->place),
+        .buffer = buffer,
+        .chunk = chunk,
+        .bytes = simulation_chunk_bytes(sim, buffer, chunk),
+        .start = start,
+        .end = start,
+    };
+}
+
+static void copy_run(struct simulation *sim, struct copy_event *copy)
+{
+    double *engine = &sim->engine[copy->direction];
+    copy->copied = true;
+    copy->start = later(copy->start, *engine);
+    copy->end = copy->start + link_copy_ns(&sim->profile->link[copy->direction], copy->bytes);
+    *engine = copy->end;
+    sim->totals.moved[copy->direction] += copy->bytes;
+}
+
+static void copy_announce(const struct simulation *sim, struct copy_event *copy)
+{
+    copy->held = sim->limit - sim->free;
+    if (sim->observer && sim->observer->copy)
+        sim->observer->copy(sim->observer->context, copy);
+}
+
+enum simulation_result simulation_offload(struct simulation *sim, uint32_t buffer, uint32_t chunk)
+{
+    enum simulation_result result = check_move(sim, buffer, chunk, false);
+    if (result != SIMULATION_OK)
+        return result;
+    if (between_adjacent_uses(sim, buffer))
+        return SIMULATION_IN_USE;
+
+    struct simulation_buffer *state = &sim->buffers[buffer];
+    struct copy_event copy = copy_prepare(sim, buffer, chunk, TO_HOST);
+    copy.start = copy.end = host_work(&sim->unmapper, copy.start, sim->profile->unmap_ns);
+    if (!simulation_is_clean(sim, buffer, chunk)) {
+        copy_run(sim, &copy);
+        state->chunks[chunk].version = state->version;
+        state->host += copy.bytes;
+        sim->host += copy.bytes;
+        sim->totals.host = max_u64(sim->totals.host, sim->host);
+    }
+    state->chunks[chunk].evicted = true;
+    state->evicted++;
+    state->chunks[chunk].copied = copy.end;
+    pool_give(sim, copy.bytes, copy.end);
+    copy_announce(sim, &copy);
+    return SIMULATION_OK;
+}
+
+enum simulation_result simulation_prefetch(struct simulation *sim, uint32_t buffer, uint32_t chunk)
+{
+    enum simulation_result result = check_move(sim, buffer, chunk, true);
+    if (result != SIMULATION_OK)
+        return result;
+    struct copy_event copy = copy_prepare(sim, buffer, chunk, TO_DEVICE);
+    if (copy.bytes > sim->free)
+        return SIMULATION_NO_MEMORY;
+
+    struct simulation_buffer *state = &sim->buffers[buffer];
+    copy.start = later(copy.start, pool_take(sim, copy.bytes));
+    copy_run(sim, &copy);
+    state->arrived = host_work(&sim->mapper, copy.end, sim->profile->map_ns);
+    state->chunks[chunk].copied = state->arrived;
+    state->chunks[chunk].evicted = false;
+    state->evicted--;
+    copy_announce(sim, &copy);
+    return SIMULATION_OK;
+}
+
+void simulation_release(struct simulation *sim, uint32_t buffer, uint32_t chunk)
+{
+    uint64_t bytes = simulation_chunk_bytes(sim, buffer, chunk);
+    sim->buffers[buffer].chunks[chunk].version = 0;
+    sim->buffers[buffer].host -= bytes;
+    sim->host -= bytes;
+}
+
+static void drop_host_copies(struct simulation *sim, struct simulation_buffer *state)
+{
+    sim->host -= state->host;
+    state->host = 0;
+}
+
+static void free_buffer(struct simulation *sim, struct simulation_buffer *state, uint32_t buffer)
+{
+    state->freed = true;
+    drop_host_copies(sim, state);
+    if (!state->version)
+        return;
+    if (!state->evicted && state->arrived <= sim->end) {
+        pool_give(sim, state->size, sim->end);
+        if (sim->profile->map_ns > 0)
+            keep_mapping(sim, state->size);
+    } else {
+        for (uint32_t chunk = 0; chunk < count_chunks(sim, state); chunk++)
+            if (!state->chunks[chunk].evicted)
+                pool_give(sim, simulation_chunk_bytes(sim, buffer, chunk),
+                          later(sim->end, state->chunks[chunk].copied));
+    }
+    if (state->chunks)
+        sim->chunk_count -= count_chunks(sim, state);
+    free(state->chunks);
+    state->chunks = NULL;
+}
+
+/* When a new buffer of SIZE is usable. Each chunk is mapped as soon as its own bytes are free, by
+ * the host thread that is free at *MAPPER. */
+static double take_new_buffer(struct simulation *sim, uint64_t size, double *mapper)
+{
+    if (sim->profile->map_ns <= 0 || reuse_mapping(sim, size))
+        return pool_take(sim, size);
+    while (size) {
+        uint64_t alike = max_u64(1, min_u64(size, sim->pool.items[0].value) / sim->chunk);
+        uint64_t bytes = min_u64(size, alike * sim->chunk);
+        host_work(mapper, pool_take(sim, bytes), sim->profile->map_ns * (double)alike);
+        size -= bytes;
+    }
+    return *mapper;
+}
+
+/* Delays EVENT's start until its buffers are on the device, taking memory for the new ones. */
+static enum simulation_result await_buffers(struct simulation *sim, struct step_event *event)
+{
+    double mapper = sim->now;
+    for (uint32_t i = 0; i < sim->profile->steps[event->step].use_count; i++) {
+        uint32_t buffer = step_use(sim->profile, event->step, i).buffer;
+        const struct simulation_buffer *state = &sim->buffers[buffer];
+        double ready = state->arrived;
+        if (state->evicted) {
+            sim->culprit = buffer;
+            return SIMULATION_MISPLACED;
+        }
+        if (!state->version) {
+            if (state->size > sim->free)
+                return SIMULATION_NO_MEMORY;
+            ready = take_new_buffer(sim, state->size, &mapper);
+        }
+        if (ready > event->start) {
+            event->start = ready;
+            event->waited_on = state->version ? buffer : NO_BUFFER;
+        }
+    }
+    return SIMULATION_OK;
+}
+
+static void record_uses(struct simulation *sim, const struct step_event *event)
+{
+    for (uint32_t i = 0; i < sim->profile->steps[event->step].use_count; i++) {
+        struct use use = step_use(sim->profile, event->step, i);
+        struct simulation_buffer *state = &sim->buffers[use.buffer];
+        state->used = event->end;
+        state->last_place = event->place;
+        if (use.writes || !state->version) {
+            state->version++;
+            drop_host_copies(sim, state);
+        }
+    }
+}
+
+enum simulation_result simulation_step(struct simulation *sim)
+{
+    uint32_t number = order_step_at(sim->order, sim->place);
+    const struct step *step = &sim->profile->steps[number];
+    double due = sim->end + step->idle_ns;
+    struct step_event event = {
+        .step = number, .place = sim->place, .start = due, .waited_on = NO_BUFFER};
+    enum simulation_result result = await_buffers(sim, &event);
+    if (result != SIMULATION_OK)
+        return result;
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
+        if (!step_takes_engine(step, direction))
+            continue;
+        if (sim->engine[direction] > event.start) {
+            event.start = sim->engine[direction];
+            event.waited_on = NO_BUFFER;
+        }
+        sim->engine[direction] = event.start + step->ns;
+    }
+    event.end = event.start + step->ns;
+    record_uses(sim, &event);
+
+    sim->now = event.start;
+    sim->totals.ns = sim->end = event.end;
+    sim->totals.baseline_ns += step->idle_ns;
+    sim->totals.baseline_ns += step->ns;
+    event.stall = event.start - due;
+    event.held = sim->limit - sim->free;
+    event.host = sim->host;
+    if (sim->observer && sim->observer->step)
+        sim->observer->step(sim->observer->context, &event);
+
+    for (uint32_t buffer = sim->first_freed[sim->place]; buffer != NO_BUFFER;
+         buffer = sim->buffers[buffer].next_freed)
+        free_buffer(sim, &sim->buffers[buffer], buffer);
+    sim->place++;
+    return SIMULATION_OK;
+}

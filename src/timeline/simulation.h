@@ -1,0 +1,117 @@
+/* The timeline one event at a time, for code that decides as it goes. Whole plans are
+ * simulated through timeline.h. Every step needs its buffers whole: see extents.h for the rest.
+ *
+ * A call that is refused leaves the simulation fit only for simulation_end. */
+#ifndef FRUGAL_TIMELINE_SIMULATION_H
+#define FRUGAL_TIMELINE_SIMULATION_H
+
+#include "timeline/heap.h"
+#include "timeline/timeline.h"
+
+/* The most chunks of moving buffers that a simulation follows at once. */
+#define SIMULATION_MAX_CHUNKS ((size_t)1 << 26)
+
+/* How many freed buffers stay mapped for the next of their size, while memory allows. */
+#define SIMULATION_MAPPED_RANGES 32
+
+enum simulation_result {
+    SIMULATION_OK,
+    SIMULATION_UNUSED, /* the buffer's first use is still to come */
+    SIMULATION_FREED,
+    SIMULATION_MISPLACED, /* the chunk is where the move would take it, or a step's buffer is
+                             evicted */
+    SIMULATION_IN_USE,    /* an offload between two adjacent uses */
+    SIMULATION_NO_MEMORY,
+    SIMULATION_TOO_FINE, /* past SIMULATION_MAX_CHUNKS */
+};
+
+struct simulation_chunk {
+    double copied;    /* when its last move was done */
+    uint32_t version; /* the buffer's version that the host holds, or 0 */
+    bool evicted;
+};
+
+struct simulation_buffer {
+    struct simulation_chunk *chunks; /* NULL until one moves */
+    uint64_t size, host;
+    double used, arrived; /* the end of its last step, and of its last prefetch */
+    uint32_t version;     /* 0 before its first use; raised by each write */
+    uint32_t evicted;     /* chunks on the host */
+    uint32_t last_place;  /* of its last use */
+    uint32_t next_freed;  /* the next buffer that is freed after the same place */
+    bool freed;
+};
+
+/* Callers may read the fields. */
+struct simulation {
+    const struct profile *profile;
+    const uint32_t *order;
+    const struct timeline_observer *observer;
+    uint64_t limit, chunk;
+
+    uint32_t place;   /* of the coming step */
+    double now, end;  /* the previous step's start and end */
+    double engine[2]; /* when each copy engine is free, by enum direction */
+    double unmapper;  /* when the host is free to unmap */
+    double mapper;    /* and to map what was fetched */
+    struct heap pool; /* free memory: bytes, keyed by the time from which they can be used */
+    uint64_t free, host;
+    uint32_t culprit;        /* after a step is SIMULATION_MISPLACED, the buffer that is evicted */
+    struct predicted totals; /* so far; without bound_ns */
+
+    struct simulation_buffer *buffers;
+    uint32_t *first_freed; /* by place */
+    size_t chunk_count;
+    uint64_t
+        mapped[SIMULATION_MAPPED_RANGES]; /* sizes of freed buffers still mapped, oldest first */
+    uint64_t mapped_bytes;
+    size_t mapped_count;
+};
+
+/* Takes the profile, order, limit (at least `fixed`) and chunk from PLAN, which must outlive the
+ * simulation, and ignores its moves. OBSERVER may be NULL. */
+void simulation_begin(struct simulation *sim, const struct plan *plan,
+                      const struct timeline_observer *observer);
+void simulation_end(struct simulation *sim);
+
+/* Move one chunk ahead of the coming step. */
+enum simulation_result simulation_offload(struct simulation *sim, uint32_t buffer, uint32_t chunk);
+enum simulation_result simulation_prefetch(struct simulation *sim, uint32_t buffer, uint32_t chunk);
+
+/* Gives up the host's copy of a clean chunk that is on the device. */
+void simulation_release(struct simulation *sim, uint32_t buffer, uint32_t chunk);
+
+/* Runs the coming step and frees what it completes. */
+enum simulation_result simulation_step(struct simulation *sim);
+
+static inline uint64_t simulation_chunk_bytes(const struct simulation *sim, uint32_t buffer,
+                                              uint32_t chunk)
+{
+    uint64_t rest = sim->buffers[buffer].size - chunk * sim->chunk;
+    return rest < sim->chunk ? rest : sim->chunk;
+}
+
+static inline bool simulation_is_clean(const struct simulation *sim, uint32_t buffer,
+                                       uint32_t chunk)
+{
+    const struct simulation_buffer *state = &sim->buffers[buffer];
+    return state->chunks && state->chunks[chunk].version == state->version;
+}
+
+static inline double link_copy_ns(const struct link *link, uint64_t bytes)
+{
+    return link->latency_ns + (double)bytes * 1e9 / link->bytes_per_second;
+}
+
+/* Whether STEP is a copy of the program's own that occupies the engine for DIRECTION. */
+static inline bool step_takes_engine(const struct step *step, enum direction direction)
+{
+    return step->kind == (direction == TO_DEVICE ? STEP_TO_DEVICE : STEP_TO_HOST);
+}
+
+static inline double later(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+#endif
