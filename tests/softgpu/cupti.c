@@ -15,6 +15,10 @@
 #define RECORDS_IN_A_BATCH 4096
 #define CORRELATION_DEPTH 16
 
+#ifndef REPORTED_VERSION
+#define REPORTED_VERSION CUPTI_API_VERSION
+#endif
+
 union record {
     CUpti_ActivityKind kind;
     CUpti_ActivityKernel10 kernel;
@@ -36,6 +40,8 @@ static pthread_cond_t batch_is_full = PTHREAD_COND_INITIALIZER;
 static struct batch pending;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT], subscribed;
 static atomic_size_t dropped;
+/* A timestamp callback moves the records to its clock, and leaves cuptiGetTimestamp as it is. */
+static _Atomic uint64_t record_epoch = EPOCH_NS;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 
@@ -84,13 +90,13 @@ static void on_call(uint32_t correlation, uint64_t now)
                                                 external[kind].ids[external[kind].depth - 1],
                                                 correlation, 0}});
     add(&(union record){.call = {.kind = CUPTI_ACTIVITY_KIND_DRIVER,
-                                 .start = EPOCH_NS + now,
-                                 .end = EPOCH_NS + now,
+                                 .start = record_epoch + now,
+                                 .end = record_epoch + now,
                                  .correlationId = correlation}});
 }
 
 #define COMMON_FIELDS(activity)                                                                    \
-    .start = EPOCH_NS + (activity)->start, .end = EPOCH_NS + (activity)->end,                      \
+    .start = record_epoch + (activity)->start, .end = record_epoch + (activity)->end,              \
     .deviceId = (activity)->device, .contextId = (activity)->context,                              \
     .streamId = (activity)->stream, .correlationId = (activity)->correlation,                      \
     .graphNodeId = (activity)->graph_node, .graphId = (activity)->graph_node != 0
@@ -260,7 +266,15 @@ CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind 
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
 {
-    return clock ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    const struct private_table *driver = private_table();
+    if (!clock || !driver)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!getenv("SOFTGPU_CUPTI_CLOCK"))
+        return CUPTI_SUCCESS;
+    if (driver->is_initialized())
+        return CUPTI_ERROR_INVALID_OPERATION;
+    record_epoch = clock();
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *time)
@@ -276,7 +290,7 @@ CUptiResult cuptiGetVersion(uint32_t *version)
 {
     if (!version)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    *version = CUPTI_API_VERSION;
+    *version = REPORTED_VERSION;
     return CUPTI_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 /* The few NVML calls that tell a process's memory from others' on the card. */
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "private.h"
@@ -7,6 +7,7 @@
 enum {
     NVML_SUCCESS = 0,
     NVML_ERROR_INVALID_ARGUMENT = 2,
+    NVML_ERROR_NOT_SUPPORTED = 3,
     NVML_ERROR_NOT_FOUND = 6,
     NVML_ERROR_INSUFFICIENT_SIZE = 7,
     NVML_ERROR_DRIVER_NOT_LOADED = 9,
@@ -41,18 +42,37 @@ int nvmlShutdown(void)
     return NVML_SUCCESS;
 }
 
+int nvmlSystemGetCudaDriverVersion_v2(int *version)
+{
+    return cuDriverGetVersion(version) ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const int **device)
+{
+    struct card_state state;
+    if (!device || index >= sizeof devices / sizeof *devices || !read_card(&devices[index], &state))
+        return NVML_ERROR_INVALID_ARGUMENT;
+    *device = &devices[index];
+    return NVML_SUCCESS;
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    const int *device;
+    if (!count)
+        return NVML_ERROR_INVALID_ARGUMENT;
+    for (*count = 0; nvmlDeviceGetHandleByIndex_v2(*count, &device) == NVML_SUCCESS;)
+        ++*count;
+    return NVML_SUCCESS;
+}
+
 int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, const int **device)
 {
-    for (unsigned i = 0; bus_id && device && i < sizeof devices / sizeof *devices; i++) {
-        char id[32];
-        struct card_state state;
-        snprintf(id, sizeof id, BUS_ID_FORMAT, i);
-        if (strcmp(id, bus_id) == 0 && read_card(&devices[i], &state)) {
-            *device = &devices[i];
-            return NVML_SUCCESS;
-        }
-    }
-    return NVML_ERROR_NOT_FOUND;
+    /* The domain before the bus comes in four or eight digits. */
+    const char *bus = bus_id ? strchr(bus_id, ':') : NULL;
+    return bus && !nvmlDeviceGetHandleByIndex_v2((unsigned)strtoul(bus + 1, NULL, 16), device)
+               ? NVML_SUCCESS
+               : NVML_ERROR_NOT_FOUND;
 }
 
 int nvmlDeviceGetMemoryInfo(const int *device, struct nvml_memory *memory)
@@ -79,3 +99,14 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const int *device, unsigned *count,
             (struct nvml_process){(unsigned)state.users[i].process, state.users[i].bytes, ~0U, ~0U};
     return NVML_SUCCESS;
 }
+
+/* PyTorch looks these up as it loads NVML, and does without their answers. */
+#define UNSUPPORTED(name)                                                                          \
+    int name(void)                                                                                 \
+    {                                                                                              \
+        return NVML_ERROR_NOT_SUPPORTED;                                                           \
+    }
+
+UNSUPPORTED(nvmlDeviceGetComputeRunningProcesses)
+UNSUPPORTED(nvmlDeviceGetNvLinkRemoteDeviceType)
+UNSUPPORTED(nvmlDeviceGetNvLinkRemotePciInfo_v2)

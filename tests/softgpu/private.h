@@ -40,6 +40,7 @@ struct card_state {
 
 struct private_table {
     uint64_t (*now)(void);
+    bool (*is_initialized)(void);
     void (*observe)(const struct observer *observer);
     /* False if there is no such device. */
     bool (*card_state)(int device, struct card_state *state);

@@ -134,9 +134,12 @@ int main(void)
         else
             i++;
     }
+    unsetenv("CUDA_DEVICE_MAX_CONNECTIONS");
     TCase *cases = tcase_create("strictness");
     add_memory_tests(cases);
     add_link_tests(cases);
+    add_context_tests(cases);
+    add_version_tests(cases);
     add_order_tests(cases);
     add_call_tests(cases);
     add_graph_tests(cases);

@@ -47,6 +47,8 @@ uint64_t virtual_ns(void);
 
 void add_memory_tests(TCase *cases);
 void add_link_tests(TCase *cases);
+void add_context_tests(TCase *cases);
+void add_version_tests(TCase *cases);
 void add_order_tests(TCase *cases);
 void add_call_tests(TCase *cases);
 void add_graph_tests(TCase *cases);

@@ -1,4 +1,5 @@
 /* Poison, faults, capacity and what the memory calls refuse. */
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -153,6 +154,64 @@ START_TEST(pooled_memory_is_freed_in_stream_order)
     expect_lasting_fault();
 }
 
+START_TEST(a_pool_counts_its_memory_and_its_high_mark)
+{
+    start(0);
+    CUmemoryPool pool;
+    CUdeviceptr first, second;
+    cuuint64_t used, high, zero = 0;
+    CU(cuDeviceGetDefaultMemPool(&pool, 0));
+    CU(cuMemAllocAsync(&first, 3 * GRANULE, NULL));
+    CU(cuMemAllocAsync(&second, GRANULE, NULL));
+    CU(cuMemFreeAsync(first, NULL));
+    CU(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));
+    CU(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &high));
+    ck_assert(used == GRANULE && high == 4 * GRANULE);
+    EXPECT(INVALID_VALUE, cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &used));
+    CU(cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &zero));
+    CU(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH, &high));
+    ck_assert_uint_eq(high, GRANULE);
+}
+
+START_TEST(a_reservation_lands_low_unless_its_hint_is_honoured)
+{
+    const CUdeviceptr hint = 0x7e8000000000, low = 0x302000000;
+    set_number("SOFTGPU_LOW_BASE", 1);
+    set_number("SOFTGPU_HINTS", _i);
+    start(0);
+    CUdeviceptr first = reserve(GRANULE), hinted;
+    CU(cuMemAddressReserve(&hinted, GRANULE, 0, hint, 0));
+    ck_assert_int_eq(hinted == hint, _i);
+#ifndef __SANITIZE_ADDRESS__
+    ck_assert_uint_eq(first, low);
+    ck_assert_uint_eq(hinted, _i ? hint : low + GRANULE);
+#else
+    ck_assert_uint_ge(first, low);
+#endif
+}
+
+START_TEST(a_large_card_touches_only_written_pages)
+{
+    const size_t bytes = (size_t)8 << 30;
+    setenv("SOFTGPU_CAPACITY", "80GiB", true);
+    start(0);
+    CUdeviceptr from, to;
+    void *store;
+    struct rusage usage;
+    CU(cuMemAlloc(&from, bytes));
+    CU(cuMemAlloc(&to, bytes));
+    CU(cuMemAllocHost(&store, bytes));
+    CU(cuMemsetD8(from, 0, bytes));
+    CU(cuMemsetD32(from + bytes / 2 - 4, 7, 2));
+    CU(cuMemsetD32(to + 100, 9, 1));
+    CU(cuMemcpyDtoH(store, from, bytes));
+    CU(cuMemcpyHtoD(to + 4, store, bytes - 4));
+    ck_assert_uint_eq(read_word(to + 100), 0);
+    ck_assert(read_word(to + bytes / 2) == 7 && read_word(to + bytes / 2 + 4) == 7);
+    getrusage(RUSAGE_SELF, &usage);
+    ck_assert_int_lt(usage.ru_maxrss, 512 * 1024L);
+}
+
 START_TEST(a_peer_needs_access)
 {
     set_number("SOFTGPU_DEVICES", 2);
@@ -240,6 +299,9 @@ void add_memory_tests(TCase *cases)
     tcase_add_test(cases, aliases_share_a_handle_until_it_is_released_and_unmapped);
     tcase_add_test(cases, capacity_holds_and_a_reset_frees_all);
     tcase_add_test(cases, pooled_memory_is_freed_in_stream_order);
+    tcase_add_test(cases, a_pool_counts_its_memory_and_its_high_mark);
+    tcase_add_loop_test(cases, a_reservation_lands_low_unless_its_hint_is_honoured, 0, 2);
+    tcase_add_test(cases, a_large_card_touches_only_written_pages);
     tcase_add_loop_test(cases, a_peer_needs_access, 0, 2);
     tcase_add_test(cases, processes_share_a_card_and_an_allocation);
     tcase_add_test(cases, nvml_names_the_process_and_its_memory);

@@ -126,6 +126,17 @@ START_TEST(three_engines_overlap_and_each_takes_turns)
     ck_assert_float_eq(milliseconds, 3);
 }
 
+START_TEST(with_one_connection_a_record_queues_behind_other_streams_kernels)
+{
+    set_number("CUDA_DEVICE_MAX_CONNECTIONS", _i ? 1 : 8);
+    start(0);
+    CUdeviceptr word = new_word(0);
+    uint64_t begun = virtual_ns();
+    add(new_stream(), word, word, 1);
+    CU(cuEventSynchronize(mark(new_stream())));
+    ck_assert_int_eq(virtual_ns() > begun, _i);
+}
+
 static void *change_access_on_request(void *address)
 {
     for (int round = 0; round < ROUNDS; round++) {
@@ -167,5 +178,7 @@ void add_order_tests(TCase *cases)
     tcase_add_loop_test(cases, work_goes_on_however_the_program_waits, 0, 3);
     tcase_add_loop_test(cases, a_stream_waits_for_a_value, 0, 3);
     tcase_add_test(cases, three_engines_overlap_and_each_takes_turns);
+    tcase_add_loop_test(cases, with_one_connection_a_record_queues_behind_other_streams_kernels, 0,
+                        2);
     tcase_add_test(cases, host_work_and_hand_overs_take_no_time);
 }

@@ -23,18 +23,30 @@ CUresult context_find(CUcontext handle, struct context **context)
     struct context *found = handle ? object_find(handle, OBJECT_CONTEXT) : (void *)current();
     REQUIRE_OR(found, CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE_OR(found->active, CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    *context = found;
+    *context = found->parent ? found->parent : found;
     return CUDA_SUCCESS;
+}
+
+struct context *context_green(CUcontext handle)
+{
+    struct context *found = object_find(handle ? handle : current(), OBJECT_CONTEXT);
+    return found && found->parent ? found : NULL;
 }
 
 static bool is_in_context(const struct operation *operation, const void *context)
 {
-    return operation->context == ((const struct context *)context)->id;
+    uint64_t id = ((const struct context *)context)->id;
+    return operation->context == id || operation->green == id;
+}
+
+struct operation *context_barrier(const struct context *context)
+{
+    return schedule_barrier(is_in_context, context);
 }
 
 CUresult context_drain(const struct context *context)
 {
-    return clock_wait(schedule_barrier(is_in_context, context));
+    return clock_wait(context_barrier(context));
 }
 
 static struct context *context_new(int device)
@@ -80,14 +92,28 @@ static CUresult find_primary(CUdevice device, struct context **context)
     return CUDA_SUCCESS;
 }
 
+CUresult context_retain_primary(CUdevice device, struct context **context)
+{
+    TRY(find_primary(device, context));
+    TRY(activate(*context));
+    (*context)->retains++;
+    return CUDA_SUCCESS;
+}
+
+CUresult context_release_primary(struct context *context)
+{
+    REQUIRE_OR(context->retains, CUDA_ERROR_INVALID_CONTEXT);
+    if (--context->retains == 0)
+        deactivate(context);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device)
 {
     ENTER(NEEDS_NO_FAULT);
     struct context *context;
     REQUIRE(handle);
-    TRY(find_primary(device, &context));
-    TRY(activate(context));
-    context->retains++;
+    TRY(context_retain_primary(device, &context));
     *handle = (CUcontext)context;
     return CUDA_SUCCESS;
 }
@@ -97,10 +123,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
     ENTER(NEEDS_INIT);
     struct context *context;
     TRY(find_primary(device, &context));
-    REQUIRE_OR(context->retains, CUDA_ERROR_INVALID_CONTEXT);
-    if (--context->retains == 0)
-        deactivate(context);
-    return CUDA_SUCCESS;
+    return context_release_primary(context);
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device)
@@ -148,6 +171,7 @@ CUresult cuCtxCreate(CUcontext *handle, CUctxCreateParams *parameters, unsigned 
     TRY(device_check(device));
     struct context *context = context_new(device);
     context->flags = flags;
+    context->retains = 1;
     TRY(activate(context));
     *handle = (CUcontext)context;
     return push(*handle);
@@ -162,6 +186,28 @@ CUresult cuCtxDestroy(CUcontext handle)
     REQUIRE_OR(!context->primary, CUDA_ERROR_INVALID_CONTEXT);
     deactivate(context);
     caller.depth -= current() == handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxAttach(CUcontext *handle, unsigned flags)
+{
+    ENTER(NEEDS_CONTEXT);
+    REQUIRE(handle && !flags);
+    caller.context->retains += !caller.context->primary;
+    *handle = current();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDetach(CUcontext handle)
+{
+    ENTER(NEEDS_INIT);
+    struct context *context;
+    TRY(context_find(handle, &context));
+    REQUIRE_OR(handle && handle == current(), CUDA_ERROR_INVALID_CONTEXT);
+    if (!context->primary && --context->retains == 0) {
+        deactivate(context);
+        caller.depth--;
+    }
     return CUDA_SUCCESS;
 }
 
@@ -218,7 +264,7 @@ CUresult cuCtxGetId(CUcontext handle, unsigned long long *id)
     struct context *context;
     REQUIRE(id);
     TRY(context_find(handle, &context));
-    *id = context->id;
+    *id = context_green(handle) ? context_green(handle)->id : context->id;
     return CUDA_SUCCESS;
 }
 
@@ -228,46 +274,12 @@ CUresult cuCtxSynchronize_v2(CUcontext handle)
     struct context *context;
     TRY(context_find(handle, &context));
     REQUIRE_OR(!capture_spoil_all(context, false), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return context_drain(context);
+    return context_drain(context_green(handle) ? context_green(handle) : context);
 }
 
 CUresult cuCtxSynchronize(void)
 {
     return cuCtxSynchronize_v2(NULL);
-}
-
-CUresult cuCtxGetFlags(unsigned *flags)
-{
-    ENTER(NEEDS_CONTEXT);
-    REQUIRE(flags);
-    *flags = caller.context->flags;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxSetLimit(CUlimit limit, size_t value)
-{
-    ENTER(NEEDS_CONTEXT);
-    REQUIRE(limit < CU_LIMIT_MAX);
-    caller.context->limits[limit] = value;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
-{
-    ENTER(NEEDS_CONTEXT);
-    REQUIRE(value && limit < CU_LIMIT_MAX);
-    *value = caller.context->limits[limit];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
-{
-    ENTER(NEEDS_CONTEXT);
-    if (least)
-        *least = 0;
-    if (greatest)
-        *greatest = HIGHEST_PRIORITY;
-    return CUDA_SUCCESS;
 }
 
 bool device_reaches_peer(int device)

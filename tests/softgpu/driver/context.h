@@ -20,7 +20,12 @@ struct context {
     unsigned flags, retains;
     bool active, primary, reaches_peer;
     size_t limits[CU_LIMIT_MAX];
+    CUfunc_cache cache;
+    CUsharedconfig banks;
     struct stream *streams, *legacy;
+    /* For a green context. PARENT is the primary one, which lists its streams. */
+    struct context *parent, *next_retired;
+    unsigned multiprocessors;
 };
 
 CUresult device_check(CUdevice device);
@@ -31,10 +36,19 @@ CUresult device_check(CUdevice device);
     TRY(device_check(device));                                                                     \
     REQUIRE(condition)
 
-/* The active context that HANDLE names; the current one if it is NULL. */
+/* The active context that HANDLE names; the current one if it is NULL. For a green context it is
+ * the parent, which owns its memory and modules. */
 CUresult context_find(CUcontext handle, struct context **context);
 
-/* Waits for all the context's work. */
+/* The green context that HANDLE, or else the current context, is; or NULL. */
+struct context *context_green(CUcontext handle);
+
+CUresult context_retain_primary(CUdevice device, struct context **context);
+CUresult context_release_primary(struct context *context);
+
+/* A marker for all the context's work, which for a primary one includes its green contexts'. The
+ * second waits for it. */
+struct operation *context_barrier(const struct context *context);
 CUresult context_drain(const struct context *context);
 
 /* Whether kernels on DEVICE may touch the other device's ordinary allocations. */

@@ -1,4 +1,5 @@
-# Makes the C file that entries.h describes from cuda.h and cudaTypedefs.h.
+# Makes the C file that entries.h describes from cuda.h, cudaTypedefs.h and later-entries.txt. With
+# -v driver=VERSION it makes instead the linker script that hides what such a driver lacks.
 #
 # A function's signatures, in order of version, are the symbols NAME, NAME_v2, NAME_v3 and so on.
 # A per-thread form adds its suffix to the newest of them that is no newer than itself.
@@ -7,7 +8,8 @@ $1 ~ /^CUDA_(SUCCESS|ERROR_)/ && $2 == "=" {
     errors = errors sprintf("    {%d, \"%s\"},\n", $3, $1)
 }
 
-/^ *typedef/ && match($0, /PFN_cu[A-Za-z0-9]+_v[0-9]+(_pt[a-z]+)?/) {
+/^ *typedef/ && match($0, /PFN_cu[A-Za-z0-9]+_v[0-9]+(_pt[a-z]+)?/) &&
+    !seen[substr($0, RSTART, RLENGTH)]++ {
     split(substr($0, RSTART, RLENGTH), part, "_")
     name[++rows] = part[2]
     version[rows] = substr(part[3], 2) + 0
@@ -21,7 +23,19 @@ function symbol_of(row,    other, rank) {
     return name[row] (rank > 1 ? "_v" rank : "") suffix[row]
 }
 
+function print_exports(    row) {
+    print "{ global: cu[A-Z]*; local: *;"
+    for (row = 1; row <= rows; row++)
+        if (version[row] > driver)
+            print symbol_of(row) ";"
+    print "};"
+}
+
 END {
+    if (driver) {
+        print_exports()
+        exit
+    }
     print "#include \"entries.h\"\n"
     for (row = 1; row <= rows; row++) {
         symbol = symbol_of(row)

@@ -67,6 +67,14 @@ static uint64_t private_now(void)
     return now;
 }
 
+static bool private_is_initialized(void)
+{
+    clock_lock();
+    bool initialized = driver.initialized;
+    clock_unlock();
+    return initialized;
+}
+
 static void private_observe(const struct observer *observer)
 {
     clock_lock();
@@ -86,7 +94,8 @@ static bool private_card_state(int device, struct card_state *state)
 
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
-    static const struct private_table ours = {private_now, private_observe, private_card_state};
+    static const struct private_table ours = {private_now, private_is_initialized, private_observe,
+                                              private_card_state};
     REQUIRE(table && id);
     *table = memcmp(id, &private_table_id, sizeof *id) == 0 ? &ours : NULL;
     return *table ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;

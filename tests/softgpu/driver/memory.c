@@ -172,6 +172,15 @@ CUresult memory_allocate(uint64_t bytes, enum region_kind kind, struct context *
     return CUDA_SUCCESS;
 }
 
+uint64_t memory_of_graphs(int device)
+{
+    uint64_t bytes = 0;
+    for (const struct region *region = regions; region; region = region->next)
+        if (region->kind == REGION_GRAPH && region->counted && region->device == device)
+            bytes += region->span.bytes;
+    return bytes;
+}
+
 void memory_remove(struct region *region)
 {
     struct span pages = whole_pages(region->span);

@@ -128,6 +128,9 @@ void memory_give_back_host(uint64_t bytes);
 CUresult memory_count(struct region *region);
 void memory_uncount(struct region *region);
 
+/* The bytes that graphs' allocation nodes hold on DEVICE. */
+uint64_t memory_of_graphs(int device);
+
 void memory_remove(struct region *region);
 void memory_remove_all(const struct context *context);
 

@@ -5,7 +5,7 @@
 #include "base/xalloc.h"
 #include "call.h"
 #include "context.h"
-#include "settings.h"
+#include "memory.h"
 
 struct pool {
     struct object object;
@@ -154,5 +154,27 @@ CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle, CUmem
     ENTER_POOL(handle, flags && location);
     TRY(device_check(location->id));
     *flags = pool->access[location->id];
+    return CUDA_SUCCESS;
+}
+
+/* Graphs keep their memory, so each figure is the same and a trim or a reset changes nothing. */
+CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
+{
+    ENTER_DEVICE(device, value && attribute <= CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
+    *(cuuint64_t *)value = memory_of_graphs(device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value)
+{
+    ENTER_DEVICE(device, value && !*(cuuint64_t *)value);
+    REQUIRE(attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ||
+            attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGraphMemTrim(CUdevice device)
+{
+    ENTER_DEVICE(device, true);
     return CUDA_SUCCESS;
 }

@@ -10,7 +10,7 @@ struct operation {
     struct work work;
     int device, priority;
     /* The context is 0 for a marker that only the host looks at. */
-    uint32_t context, stream, correlation;
+    uint32_t context, green, stream, correlation;
     uint64_t graph_node, start, end;
     bool done;
 

@@ -5,6 +5,7 @@
 #include "base/xalloc.h"
 #include "call.h"
 #include "clock.h"
+#include "settings.h"
 
 #define QUEUE_DEPTH 2048
 
@@ -53,6 +54,10 @@ CUresult stream_find(CUstream handle, struct stream **stream)
     }
     struct context *context;
     TRY(context_find(NULL, &context));
+    if (context_green(NULL)) {
+        *stream = context_green(NULL)->legacy;
+        return CUDA_SUCCESS;
+    }
     bool per_thread = handle ? handle == CU_STREAM_PER_THREAD : caller.per_thread;
     *stream = per_thread ? per_thread_stream(context) : context->legacy;
     return CUDA_SUCCESS;
@@ -74,6 +79,7 @@ struct operation *stream_operation(const struct stream *stream, struct work *wor
     struct operation *operation = operation_new(work);
     operation->device = stream->context->device;
     operation->context = (uint32_t)stream->context->id;
+    operation->green = stream->green ? (uint32_t)stream->green->id : 0;
     operation->stream = (uint32_t)stream->id;
     operation->priority = stream->priority;
     return operation;
@@ -82,15 +88,16 @@ struct operation *stream_operation(const struct stream *stream, struct work *wor
 static void follow_stream(struct operation *operation, const struct stream *stream)
 {
     const struct context *context = stream->context;
-    if (stream == context->legacy) {
+    const struct stream *legacy = stream->green ? stream->green->legacy : context->legacy;
+    if (stream == legacy) {
         for (const struct stream *other = context->streams; other; other = other->next)
-            if (!(other->flags & CU_STREAM_NON_BLOCKING))
+            if (!(other->flags & CU_STREAM_NON_BLOCKING) && other->green == stream->green)
                 operation_follow(operation, other->last);
         return;
     }
     operation_follow(operation, stream->last);
     if (!(stream->flags & CU_STREAM_NON_BLOCKING))
-        operation_follow(operation, context->legacy->last);
+        operation_follow(operation, legacy->last);
 }
 
 void stream_append(struct stream *stream, struct operation *operation)
@@ -99,6 +106,22 @@ void stream_append(struct stream *stream, struct operation *operation)
     operation_assign(&stream->last, operation);
     operation_submit(operation);
     caller.polls = 0;
+}
+
+static bool is_kernel_beside(const struct operation *operation, const void *record)
+{
+    return operation->work.type == CU_GRAPH_NODE_TYPE_KERNEL &&
+           operation->context == ((const struct operation *)record)->context;
+}
+
+struct operation *stream_record(struct stream *stream)
+{
+    struct operation *record = stream_operation(stream, NULL);
+    /* With one connection, all streams' kernels and records go through one hardware queue. */
+    if (settings.connections == 1)
+        operation_follow_all(record, is_kernel_beside, record);
+    stream_append(stream, record);
+    return record;
 }
 
 struct operation *stream_marker(const struct stream *stream)
@@ -125,24 +148,27 @@ CUresult stream_issue(struct stream *stream, struct work *work, struct operation
     return previous ? clock_wait(previous) : CUDA_SUCCESS;
 }
 
-static CUresult create(CUstream *handle, unsigned flags, int priority)
+CUresult stream_create(CUstream *handle, struct context *context, struct context *green,
+                       unsigned flags, int priority)
 {
     REQUIRE(handle && flags <= CU_STREAM_NON_BLOCKING);
     priority = priority > 0 ? 0 : priority < HIGHEST_PRIORITY ? HIGHEST_PRIORITY : priority;
-    *handle = (CUstream)stream_new(caller.context, flags, priority);
+    struct stream *stream = stream_new(context, flags, priority);
+    stream->green = green;
+    *handle = (CUstream)stream;
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamCreate(CUstream *handle, unsigned flags)
 {
     ENTER(NEEDS_CONTEXT);
-    return create(handle, flags, 0);
+    return stream_create(handle, caller.context, context_green(NULL), flags, 0);
 }
 
 CUresult cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority)
 {
     ENTER(NEEDS_CONTEXT);
-    return create(handle, flags, priority);
+    return stream_create(handle, caller.context, context_green(NULL), flags, priority);
 }
 
 CUresult cuStreamDestroy(CUstream handle)

@@ -8,7 +8,8 @@
 
 struct stream {
     struct object object;
-    struct context *context;
+    /* GREEN is NULL outside a green context, and CONTEXT is never one. */
+    struct context *context, *green;
     uint64_t id, issued;
     /* The thread whose per-thread stream this is, or 0. */
     uint64_t owner;
@@ -30,6 +31,9 @@ struct event {
 };
 
 struct stream *stream_new(struct context *context, unsigned flags, int priority);
+/* The same, checked, for a program. */
+CUresult stream_create(CUstream *handle, struct context *context, struct context *green,
+                       unsigned flags, int priority);
 
 /* The stream that HANDLE means to this call. */
 CUresult stream_find(CUstream handle, struct stream **stream);
@@ -42,6 +46,9 @@ struct operation *stream_operation(const struct stream *stream, struct work *wor
 
 /* Submits OPERATION as the stream's last. The reference stays the caller's. */
 void stream_append(struct stream *stream, struct operation *operation);
+
+/* Appends the marker of an event record, and returns a reference to it. */
+struct operation *stream_record(struct stream *stream);
 
 /* A marker for all that the stream's next operation would follow. */
 struct operation *stream_marker(const struct stream *stream);

@@ -5,7 +5,7 @@
 #include "settings.h"
 
 #define OLDEST_VERSION 12040
-#define NEWEST_VERSION 13050
+#define NEWEST_VERSION 13990
 
 /* The newest PTX ISA that it accepts, as major * 10 + minor. CUDA 12.6 kept ISA 8.5, and from
  * there on the ISA is one behind. */

@@ -196,3 +196,11 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUmemLocation pla
     REQUIRE(region && region->kind == REGION_MANAGED && bytes && place.type && !flags);
     return CUDA_SUCCESS;
 }
+
+CUresult cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t bytes, unsigned flags)
+{
+    ENTER_STREAM(handle);
+    const struct region *region = memory_find_start(address, REGION_MANAGED);
+    REQUIRE(region && (!bytes || bytes == region->span.bytes) && flags);
+    return CUDA_SUCCESS;
+}

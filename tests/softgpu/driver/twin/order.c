@@ -21,7 +21,36 @@ QUERY_CALL(cuStreamGetId, unsigned long long *answer, stream->id)
 QUERY_CALL(cuStreamGetFlags, unsigned *answer, stream->flags)
 QUERY_CALL(cuStreamGetPriority, int *answer, stream->priority)
 QUERY_CALL(cuStreamGetDevice, CUdevice *answer, stream->context->device)
-QUERY_CALL(cuStreamGetCtx, CUcontext *answer, (CUcontext)stream->context)
+QUERY_CALL(cuStreamGetCtx, CUcontext *answer,
+           (CUcontext)(stream->green ? stream->green : stream->context))
+
+CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
+{
+    ENTER_QUERY(handle, context || green);
+    if (context)
+        *context = (CUcontext)stream->context;
+    if (green)
+        *green = (CUgreenCtx)stream->green;
+    return CUDA_SUCCESS;
+}
+
+/* The priority is the one attribute that is not a mere hint. */
+CUresult cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue *value)
+{
+    ENTER_QUERY(handle, value);
+    *value = (CUstreamAttrValue){0};
+    if (id == CU_STREAM_ATTRIBUTE_PRIORITY)
+        value->priority = stream->priority;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSetAttribute(CUstream handle, CUstreamAttrID id, const CUstreamAttrValue *value)
+{
+    ENTER_QUERY(handle, value);
+    if (id == CU_STREAM_ATTRIBUTE_PRIORITY)
+        stream->priority = value->priority;
+    return CUDA_SUCCESS;
+}
 
 static CUresult mark_end(CUstream handle, struct operation **marker)
 {
@@ -63,9 +92,7 @@ static CUresult record(CUevent event_handle, CUstream handle, unsigned flags)
     REQUIRE(!flags);
     capture_record(stream, event);
     operation_release(event->record);
-    event->record = capture_status(stream) ? NULL : stream_operation(stream, NULL);
-    if (event->record)
-        stream_append(stream, event->record);
+    event->record = capture_status(stream) ? NULL : stream_record(stream);
     return CUDA_SUCCESS;
 }
 
