@@ -416,9 +416,11 @@ static struct profile random_loop(uint64_t seed, uint32_t iterations, uint32_t n
             for (uint32_t i = 0, slot = a; i < 2; i++, slot = b) {
                 if (slots[slot] == NONE) {
                     slots[slot] = (uint32_t)profile.buffer_count;
-                    ck_assert(profile_add_buffer(
-                        &profile,
-                        &(struct buffer){slots[slot], (2 + slot % 2) * MIB, NO_STEP, now, NULL}));
+                    ck_assert(
+                        profile_add_buffer(&profile, &(struct buffer){.id = slots[slot],
+                                                                      .bytes = (2 + slot % 2) * MIB,
+                                                                      .free = NO_STEP,
+                                                                      .born = now}));
                 }
                 ck_assert(profile_add_use(&profile, slots[slot], i));
             }
