@@ -46,6 +46,9 @@ unaccounted exported "$list" <wanted >missing
 awk '!/^#/ && NF && NF < 3' "$list" >bare
 [[ ! -s bare ]] || fail "listed without a reason: $(cat bare)"
 
+# The shim also hooks what only later toolkits declare.
+printf '%s\n' cuLaunchHostFunc_v2{,_ptsz} cuMemcpy{,3D}WithAttributesAsync{,_ptsz} cuGraphAddNode_v3 \
+    cuGraphNodeSetParams_v2 >>declared
 cut -d' ' -f1 declared | grep -vxFf - exported >unknown || true
 [[ ! -s unknown ]] || fail "exported, but not in cuda.h: $(tr '\n' ' ' <unknown)"
 

@@ -10,7 +10,6 @@
 #include "shim/pager/residency.h"
 #include "shim/record/recorder.h"
 #include "shim/replay/player.h"
-#include "shim/stream/streams.h"
 
 static uint64_t live_bytes, movable_bytes;
 
@@ -92,10 +91,7 @@ bool allocator_owns(CUdeviceptr address)
 
 static struct fence order_free(struct tracked_stream *tracked)
 {
-    if (tracked)
-        return fence_record(tracked);
-    streams_barrier();
-    return (struct fence){0};
+    return tracked ? fence_record(tracked) : (struct fence){0};
 }
 
 static void end_life(struct paged_buffer *buffer)

@@ -1,5 +1,6 @@
 #include "shim/call/call.h"
 
+#include "shim/call/announce.h"
 #include "shim/call/pointer_probe.h"
 #include "shim/call/verify.h"
 #include "shim/memory/arena.h"
@@ -11,8 +12,27 @@
 #include "shim/replay/player.h"
 #include "shim/stream/streams.h"
 
-static bool graph_under_way;
-static _Thread_local bool graph_is_mine;
+/* The shim's own kernels and queries need the managed context, but the program's call must find
+ * the one that the program chose. */
+static void enter_context(const struct call *call)
+{
+    if (call->borrows_context)
+        MUST(cuCtxPushCurrent, shim.context);
+}
+
+static void leave_context(const struct call *call)
+{
+    CUcontext entered;
+    if (call->borrows_context)
+        MUST(cuCtxPopCurrent, &entered);
+}
+
+static bool is_in_current_context(CUstream stream)
+{
+    CUcontext current;
+    return stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ||
+           (driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == shim.context);
+}
 
 static void begin_description(struct call *call)
 {
@@ -56,6 +76,8 @@ bool call_open(struct call *call, CUstream stream)
         call->state = result == CUDA_SUCCESS ? CALL_PASSING : CALL_OVER;
         return false;
     }
+    call->borrows_context = call->step.tracked && !is_in_current_context(stream);
+    enter_context(call);
     begin_description(call);
     return true;
 }
@@ -67,28 +89,6 @@ void call_name(struct call *call, struct name *name, enum step_kind kind, const 
     call->step.kind = kind;
     if (name)
         call->step.signature = (name->entry.key ^ table_hash(shape, size)) | 1;
-}
-
-static void announce(struct call *call)
-{
-    while (graph_under_way && !graph_is_mine && shim_wait("another thread's graph"))
-        continue;
-    if (call->step.nodes)
-        graph_under_way = graph_is_mine = true;
-    call->step.number = (uint32_t)shim.stats->steps++;
-    recorder_step(&call->step);
-    player_step(&call->step);
-}
-
-void call_end_graph(void)
-{
-    shim_lock();
-    if (graph_is_mine) {
-        graph_under_way = graph_is_mine = false;
-        shim_wake();
-    }
-    shim_unlock();
-    recorder_stop_if_due();
 }
 
 /* Narrows the needs to the next piece, which lies within one chunk of the first end that moves. */
@@ -131,7 +131,6 @@ static CUresult prepare_piece(struct call *call)
         return result;
     if (shim.settings->verify && call->step.name)
         verify_before(call);
-    streams_honour_barrier(call->step.tracked);
     recorder_before(&call->step);
     if ((result = shim.error)) {
         recorder_after(&call->step);
@@ -153,8 +152,6 @@ static CUresult prepare(struct call *call)
         result = pager_keep(&call->targets, call->hiding);
     if (result == CUDA_SUCCESS && !call->step.tracked) {
         peer_note();
-        if (!streams_await_barrier())
-            return shim.error;
         result = peer_share(&call->targets, call->context);
         return result == CUDA_SUCCESS ? peer_share(&call->step.working_set, call->context) : result;
     }
@@ -162,7 +159,7 @@ static CUresult prepare(struct call *call)
         return result;
 
     if (call->step.name)
-        announce(call);
+        announce_step(&call->step);
     if (call->linear && call->step.working_set.count && !pager_fits(&call->step.working_set)) {
         call->length = 0;
         cut_piece(call);
@@ -177,8 +174,6 @@ static void finish_piece(struct call *call)
     recorder_after(&call->step);
     pointer_probe_start(call);
     struct fence fence = fence_record(call->step.tracked);
-    if (call->visible)
-        call->step.tracked->visible = fence.sequence;
     pointer_probe_note_use(fence);
     pager_release(&call->step.working_set, fence);
     if (call->loads_code)
@@ -209,8 +204,9 @@ static void close_call(struct call *call)
             calls_prepare_to_exit();
         recorder_resume();
     }
+    leave_context(call);
     shim_unlock();
-    if (is_step && !graph_is_mine)
+    if (is_step && !announce_is_in_graph())
         recorder_stop_if_due();
 }
 
@@ -225,6 +221,7 @@ bool call_next(struct call *call)
         break;
     case CALL_ISSUED:
         shim_lock();
+        enter_context(call);
         if (call->building)
             pager_return(&call->step.working_set, &call->targets);
         else if (call->step.tracked)
@@ -245,6 +242,7 @@ bool call_next(struct call *call)
         return false;
     }
     call->state = CALL_ISSUED;
+    leave_context(call);
     shim_unlock();
     return true;
 }

@@ -24,7 +24,6 @@ struct call {
     struct live_step step;
     struct working_set targets; /* of pointers that it leaves where they cannot be followed */
     const char *hiding;         /* how it does that */
-    bool visible;               /* the host can observe its effect without a wait of its own */
     bool linear; /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
     CUdeviceptr ends[2];
     CUdeviceptr pointers[CALL_POINTERS]; /* arguments that may point to a table */
@@ -33,6 +32,7 @@ struct call {
 
     enum { CALL_PASSING, CALL_DESCRIBED, CALL_ISSUED, CALL_OVER } state;
     CUcontext context;
+    bool borrows_context; /* the managed context is not the thread's current one */
     bool building; /* it only adds a node to a graph */
 };
 
@@ -58,9 +58,5 @@ void call_name(struct call *call, struct name *name, enum step_kind kind, const 
 /* Leaves the trace and the shared statistics complete. Destructors may issue more steps, so once
  * shim.exiting is set it is called after each. Waits. */
 void calls_prepare_to_exit(void);
-
-/* From a call that has `nodes` until this, other threads' steps wait, so that a graph's steps stay
- * together. Takes the lock. */
-void call_end_graph(void);
 
 #endif

@@ -71,7 +71,6 @@ static void note_pointer(struct call *call, uintptr_t word)
             call->pointers[call->pointer_count++] = word;
         return;
     }
-    call->visible = true;
     if (range->readable) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
         pointer_scan_data((const void *)word, min_u64(range->end - word, HOST_TABLE_BYTES),

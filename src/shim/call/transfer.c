@@ -1,6 +1,5 @@
 #include "shim/call/transfer.h"
 
-#include "shim/call/host_ranges.h"
 #include "shim/memory/arena.h"
 #include "shim/memory/pointer_scan.h"
 
@@ -23,7 +22,6 @@ static void add_end(struct call *call, struct end end, bool writes)
 {
     if (!end.span)
         return;
-    call->visible |= host_ranges_find(end.address) != NULL;
     if (!arena_contains(end.address))
         return;
     struct paged_buffer *buffer = arena_find(end.address);
@@ -52,7 +50,6 @@ void transfer_describe(struct call *call, struct end to, struct end from, uint64
     enum memory target = memory_at(to.address), source = memory_at(from.address);
     add_end(call, to, true);
     add_end(call, from, false);
-    call->visible |= target != DEVICE || source != DEVICE;
     name_transfer(call,
                   (target == DEVICE) == (source == DEVICE) ? STEP_COPY
                   : target == DEVICE                       ? STEP_TO_DEVICE
@@ -116,7 +113,6 @@ void transfer_describe_operations(struct call *call, const CUstreamBatchMemOpPar
                                   size_t count)
 {
     call->hiding = "a stream waits on them, or writes a pointer to them";
-    call->visible = true;
     for (const CUstreamBatchMemOpParams *each = operations; each < operations + count; each++) {
         const void *hidden = NULL;
         uint64_t bytes = 0;

@@ -9,9 +9,6 @@
 #include "base/message.h"
 #include "session/session.h"
 
-#define QUOTE(name) #name
-#define DRIVER_ROW(name) {QUOTE(name), offsetof(struct driver, name)},
-
 struct driver driver;
 
 static void *library;
@@ -34,12 +31,15 @@ static void load_functions(void)
     static const struct {
         const char *symbol;
         size_t offset;
-    } rows[] = {DRIVER_FUNCTIONS(DRIVER_ROW)};
+    } rows[] = {
+#define DRIVER_FUNCTION(name, suffix, version) {#name #suffix, offsetof(struct driver, name)},
+#include "shim/core/driver_functions.h"
+    };
 
     for (size_t i = 0; i < ARRAY_COUNT(rows); i++) {
         void *function = driver_symbol(rows[i].symbol);
         if (!function) {
-            message("the CUDA driver has no %s: frugal needs one for CUDA 13", rows[i].symbol);
+            message("the CUDA driver has no %s: frugal needs one for CUDA 12.4 or later", rows[i].symbol);
             return;
         }
         memcpy((char *)&driver + rows[i].offset, &function, sizeof function);

@@ -11,7 +11,14 @@ struct bodies {
     CUgraph items[];
 };
 
+/* An executable graph that the program has destroyed while it runs. */
+struct retired {
+    CUgraphExec executable;
+    struct fence launched;
+};
+
 static struct entry *graphs, *conditionals;
+static size_t retired_count;
 
 static bool read_graph(CUgraph source, struct graph *graph);
 
@@ -138,7 +145,7 @@ struct graph *graph_find(CUgraphExec executable)
     return table_find(graphs, (uintptr_t)executable);
 }
 
-void graph_destroy(CUgraphExec executable)
+static void discard(CUgraphExec executable)
 {
     struct graph *graph = graph_find(executable);
     if (graph) {
@@ -148,12 +155,46 @@ void graph_destroy(CUgraphExec executable)
     }
 }
 
+static void destroy_when_done(void *argument)
+{
+    struct retired *graph = argument;
+    fence_wait(graph->launched, "a destroyed graph's last launch");
+    shim_unlock();
+    driver.cuGraphExecDestroy(graph->executable);
+    shim_lock();
+    free(graph);
+    retired_count--;
+    shim_wake();
+}
+
+/* The driver would release the graph's user objects at once, unaware of nodes issued singly. */
+bool graph_destroy(CUgraphExec executable)
+{
+    const struct graph *graph = graph_find(executable);
+    struct fence launched = graph ? graph->launched : (struct fence){0};
+    discard(executable);
+    if (shim.error || fence_poll(launched))
+        return false;
+
+    pthread_t thread;
+    struct retired *retired = malloc(sizeof *retired);
+    if (retired)
+        *retired = (struct retired){executable, launched};
+    if (!shim_have_memory(retired) || !shim_spawn(destroy_when_done, retired, &thread)) {
+        free(retired);
+        return false;
+    }
+    pthread_detach(thread);
+    retired_count++;
+    return true;
+}
+
 void graph_instantiate(CUgraphExec executable, CUgraph source)
 {
-    graph_destroy(executable);
+    discard(executable);
     struct graph *graph = table_create(&graphs, (uintptr_t)executable, sizeof *graph);
     if (graph && !read_sorted(source, graph))
-        graph_destroy(executable);
+        discard(executable);
 }
 
 const struct edge *graph_edges_into(const struct graph *graph, uint32_t node, size_t *count)
@@ -259,6 +300,12 @@ void graph_note_bodies(CUgraphNode handle, const CUgraph *items, size_t count)
         bodies->count = count;
         memcpy(bodies->items, items, count * sizeof *items);
     }
+}
+
+void graphs_settle(void)
+{
+    while (retired_count && shim_wait_briefly())
+        continue;
 }
 
 void graphs_stop(void)

@@ -32,7 +32,11 @@ void graph_update_child(CUgraphExec executable, CUgraphNode handle, CUgraph sour
 /* The node to apply an update of HANDLE to, or NULL if there is none. */
 struct node *graph_node_to_update(CUgraphExec executable, CUgraphNode handle);
 
-void graph_destroy(CUgraphExec executable);
+/* Returns whether the shim will have the driver destroy it later, once it has run. */
+bool graph_destroy(CUgraphExec executable);
+
+/* Waits for those destructions. The program's work must have finished. */
+void graphs_settle(void);
 
 /* The driver tells a conditional node's bodies only to the call that adds it. */
 void graph_note_bodies(CUgraphNode handle, const CUgraph *bodies, size_t count);

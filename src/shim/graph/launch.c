@@ -1,6 +1,6 @@
 #include "shim/graph/launch.h"
 
-#include "shim/call/transfer.h"
+#include "shim/call/announce.h"
 #include "shim/graph/graph.h"
 #include "shim/pager/pager.h"
 #include "shim/replay/player.h"
@@ -9,7 +9,7 @@
 #define PLACING (UINT32_MAX - 1)
 
 /* One launch, node by node. The arrays have an element for each node, and `after` for each edge. */
-struct walk {
+struct split_launch {
     const struct graph *graph;
     CUstream stream;
     uint32_t *wanted, *order, *places, *stack, *after;
@@ -46,44 +46,44 @@ static void name_graph(const struct graph *graph, bool whole, struct call *call)
 
 /* Depth first, so that an order which respects the edges comes out as it went in, and any other
  * has each node's missing predecessors put just ahead of it. */
-static void make_legal(struct walk *walk)
+static void make_legal(struct split_launch *split)
 {
-    const struct graph *graph = walk->graph;
+    const struct graph *graph = split->graph;
     uint32_t placed = 0;
-    memset(walk->places, 0xff, graph->node_count * sizeof *walk->places);
+    memset(split->places, 0xff, graph->node_count * sizeof *split->places);
     for (size_t i = 0; i < graph->node_count; i++) {
         size_t depth = 0;
-        if (walk->places[walk->wanted[i]] == UNPLACED)
-            walk->stack[depth++] = walk->wanted[i];
+        if (split->places[split->wanted[i]] == UNPLACED)
+            split->stack[depth++] = split->wanted[i];
         while (depth) {
-            uint32_t node = walk->stack[depth - 1];
+            uint32_t node = split->stack[depth - 1];
             size_t count, at = 0;
             const struct edge *edges = graph_edges_into(graph, node, &count);
-            walk->places[node] = PLACING;
-            while (at < count && walk->places[edges[at].from] != UNPLACED)
+            split->places[node] = PLACING;
+            while (at < count && split->places[edges[at].from] != UNPLACED)
                 at++;
             if (at < count) {
-                walk->stack[depth++] = edges[at].from;
+                split->stack[depth++] = edges[at].from;
                 continue;
             }
-            walk->order[placed] = node;
-            walk->places[node] = placed++;
+            split->order[placed] = node;
+            split->places[node] = placed++;
             depth--;
         }
     }
 }
 
 /* The plan's order is checked against the live edges at every launch. */
-static void choose_order(struct walk *walk)
+static void choose_order(struct split_launch *split)
 {
-    size_t count = walk->graph->node_count, size = count * sizeof(uint32_t);
+    size_t count = split->graph->node_count, size = count * sizeof(uint32_t);
     for (uint32_t i = 0; i < count; i++)
-        walk->wanted[i] = i;
-    make_legal(walk);
-    if (!player_graph_order(walk->wanted, count) || memcmp(walk->wanted, walk->order, size) == 0)
+        split->wanted[i] = i;
+    make_legal(split);
+    if (!player_graph_order(split->wanted, count) || memcmp(split->wanted, split->order, size) == 0)
         return;
-    make_legal(walk);
-    if (memcmp(walk->wanted, walk->order, size) == 0) {
+    make_legal(split);
+    if (memcmp(split->wanted, split->order, size) == 0) {
         shim.stats->graphs_reordered++;
         return;
     }
@@ -91,37 +91,31 @@ static void choose_order(struct walk *walk)
     SAY_ONCE("the plan's order for a graph breaks one of its edges, so a legal order is used");
 }
 
-static void describe_after(const struct walk *walk, uint32_t node, struct call *call)
+static void describe_after(const struct split_launch *split, uint32_t node, struct call *call)
 {
     size_t count;
-    const struct edge *edges = graph_edges_into(walk->graph, node, &count);
-    walk->after[0] = walk->launch_step;
-    call->step.after = walk->after;
+    const struct edge *edges = graph_edges_into(split->graph, node, &count);
+    split->after[0] = split->launch_step;
+    call->step.after = split->after;
     for (size_t i = 0; i < count; i++)
         if (!i || edges[i].from != edges[i - 1].from)
-            walk->after[call->step.after_count++] =
-                walk->launch_step + 1 + walk->places[edges[i].from];
+            split->after[call->step.after_count++] =
+                split->launch_step + 1 + split->places[edges[i].from];
     call->step.after_count += !count;
     call->step.node = node;
     call->step.signature = (call->step.signature ^ table_hash(&node, sizeof node)) | 1;
 }
 
-static CUresult issue_node(const struct walk *walk, uint32_t number)
+static CUresult issue_node(const struct split_launch *split, uint32_t number)
 {
-    const struct node *node = &walk->graph->nodes[number];
-    /* A node copies pageable memory when it runs, but a call may read it at once. */
-    CUresult result = node->kind == NODE_COPY && transfer_is_pageable(&node->copy)
-                          ? driver.cuStreamSynchronize(walk->stream)
-                          : CUDA_SUCCESS;
-    if (result != CUDA_SUCCESS)
-        return result;
+    const struct node *node = &split->graph->nodes[number];
     struct call call;
-    if (call_open(&call, walk->stream)) {
+    if (call_open(&call, split->stream)) {
         node_describe(node, &call);
-        describe_after(walk, number, &call);
+        describe_after(split, number, &call);
     }
     while (call_next(&call))
-        call.result = node_issue(node, walk->stream);
+        call.result = node_issue(node, split->stream);
     return call.result;
 }
 
@@ -139,7 +133,7 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
 
     CUresult result = call->result;
     if (memory && result == CUDA_SUCCESS) {
-        struct walk walk = {graph,
+        struct split_launch split = {graph,
                             stream,
                             memory,
                             memory + count,
@@ -148,13 +142,13 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
                             memory + 4 * count,
                             call->step.number};
         shim_lock();
-        choose_order(&walk);
+        choose_order(&split);
         shim_unlock();
         for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
-            result = issue_node(&walk, walk.order[i]);
+            result = issue_node(&split, split.order[i]);
     }
     free(memory);
-    call_end_graph();
+    announce_end_graph();
     return result;
 }
 

@@ -125,10 +125,9 @@ void node_read(CUgraphNode handle, CUgraphNodeType type, struct node *node)
         make_opaque(node);
 }
 
-static void describe_other(struct call *call, const char *text, bool visible)
+static void describe_other(struct call *call, const char *text)
 {
     call_name(call, name_intern(text), STEP_OTHER, "", 0);
-    call->visible |= visible;
 }
 
 void node_describe(const struct node *node, struct call *call)
@@ -144,24 +143,23 @@ void node_describe(const struct node *node, struct call *call)
         transfer_describe_memset_node(call, &node->set);
         break;
     case NODE_HOST:
-        describe_other(call, "host function", true);
+        describe_other(call, "host function");
         break;
     case NODE_RECORD:
     case NODE_WAIT:
-        describe_other(call, "event", node->kind == NODE_RECORD);
+        describe_other(call, "event");
         break;
     case NODE_MEMORY_OPERATIONS:
         transfer_describe_operations(call, node->operations, node->operation_count);
         break;
     case NODE_OPAQUE:
-        call->visible = true;
         LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
             if (!buffer->freed)
                 working_set_add_whole(&call->step.working_set, buffer);
         }
         break;
     default:
-        describe_other(call, "empty node", false);
+        describe_other(call, "empty node");
     }
 }
 
@@ -194,13 +192,35 @@ static CUresult issue_memset(const CUDA_MEMSET_NODE_PARAMS *set, CUstream stream
     return driver.cuMemsetD2D32Async(set->dst, pitch, set->value, set->width, set->height, stream);
 }
 
+/* A copy node touches pageable memory when its turn comes. A plain copy would read it at once, or
+ * block until the stream has drained. */
+static CUresult issue_as_graph(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+    CUgraph graph;
+    CUgraphNode node;
+    CUgraphExec executable;
+    CUresult result = driver.cuGraphCreate(&graph, 0);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = driver.cuGraphAddMemcpyNode(&node, graph, NULL, 0, copy, shim.context);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuGraphInstantiateWithFlags(&executable, graph, 0);
+    if (result == CUDA_SUCCESS) {
+        result = driver.cuGraphLaunch(executable, stream);
+        driver.cuGraphExecDestroy(executable);
+    }
+    driver.cuGraphDestroy(graph);
+    return result;
+}
+
 CUresult node_issue(const struct node *node, CUstream stream)
 {
     switch (node->disabled ? NODE_EMPTY : node->kind) {
     case NODE_KERNEL:
         return issue_kernel(node, stream);
     case NODE_COPY:
-        return driver.cuMemcpy3DAsync(&node->copy, stream);
+        return transfer_is_pageable(&node->copy) ? issue_as_graph(&node->copy, stream)
+                                                 : driver.cuMemcpy3DAsync(&node->copy, stream);
     case NODE_MEMSET:
         return issue_memset(&node->set, stream);
     case NODE_HOST:

@@ -1,4 +1,4 @@
-/* Batches of copies. Each batch is one step, and needs all that it touches at once. */
+/* Batches of copies, and single copies that take a batch's attributes. Each batch is one step, and needs all that it touches at once. */
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
 #include "shim/memory/pointer_scan.h"
@@ -81,6 +81,25 @@ HOOK_PAIR(cuMemcpy3DBatchAsync, _v2, 13000, _ptsz, 13000,
     HOOK_ISSUE(call, real(count, copies, flags, stream));
 }
 
+HOOK_PAIR(cuMemcpyWithAttributesAsync, , 13020, _ptsz, 13020,
+          (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUmemcpyAttributes *attributes,
+           CUstream stream),
+          (to, from, bytes, attributes, stream))
+{
+    struct call call;
+    transfer_open_copy(&call, call_stream(stream, null_stream), to, from, bytes);
+    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length, attributes, stream));
+}
+
+HOOK_PAIR(cuMemcpy3DWithAttributesAsync, , 13020, _ptsz, 13020,
+          (CUDA_MEMCPY3D_BATCH_OP * copy, unsigned long long flags, CUstream stream),
+          (copy, flags, stream))
+{
+    struct call call;
+    open_batch_3d(&call, call_stream(stream, null_stream), copy, 1);
+    HOOK_ISSUE(call, real(copy, flags, stream));
+}
+
 /* The length of the output is not known, so each buffer is needed whole, as by a kernel. */
 HOOK_PAIR(cuMemBatchDecompressAsync, , 12060, _ptsz, 12060,
           (CUmemDecompressParams * batch, size_t count, unsigned flags, size_t *failed,
@@ -91,7 +110,6 @@ HOOK_PAIR(cuMemBatchDecompressAsync, , 12060, _ptsz, 12060,
     if (call_open(&call, call_stream(stream, null_stream)) && batch) {
         call_name(&call, name_intern("decompress"), STEP_KERNEL, &count, sizeof count);
         pointer_scan_bytes(batch, count * sizeof *batch, sizeof(void *), &call.step.working_set);
-        call.visible = true;
     }
     HOOK_ISSUE(call, real(batch, count, flags, failed, stream));
 }

@@ -5,7 +5,6 @@
 #include "shim/call/kernel.h"
 #include "shim/hooks/hook.h"
 #include "shim/lifecycle/lifecycle.h"
-#include "shim/mover/mover.h"
 #include "shim/pager/peer.h"
 #include "shim/stream/streams.h"
 
@@ -19,20 +18,38 @@ HOOK(cuInit, , 2000, (unsigned flags), (flags))
 /* Any context has gone: CONTEXT, or if that is NULL the primary one of DEVICE. */
 static void forget_context(CUcontext context, CUdevice device)
 {
-    streams_forget_others();
     peer_forget(context, device);
     host_ranges_distrust();
     kernels_forget();
 }
 
+/* The calls of cuCtxAttach that no cuCtxDetach has yet undone, by context. */
+static struct entry *attachments;
+
+struct attachment {
+    struct entry entry;
+    size_t count;
+};
+
+/* CONTEXT is about to be destroyed, unless it is a primary one: the driver refuses that. */
+static void end_context(CUcontext context)
+{
+    if (shim.running && context == shim.context) {
+        if (lifecycle_is_primary(shim.device))
+            return;
+        lifecycle_settle();
+        lifecycle_stop();
+    }
+    struct attachment *attachment = table_find(attachments, (uintptr_t)context);
+    if (attachment)
+        attachment->count = 0;
+    forget_context(context, 0);
+}
+
 static CUresult destroy_context(CUresult (*real)(CUcontext), CUcontext context)
 {
     if (context && hook_lock_after(CUDA_SUCCESS)) {
-        if (shim.running && context == shim.context) {
-            lifecycle_settle();
-            lifecycle_stop();
-        }
-        forget_context(context, 0);
+        end_context(context);
         shim_unlock();
     }
     return real(context);
@@ -46,6 +63,44 @@ HOOK(cuCtxDestroy, , 2000, (CUcontext context), (context))
 HOOK(cuCtxDestroy, _v2, 4000, (CUcontext context), (context))
 {
     return destroy_context(real, context);
+}
+
+HOOK(cuCtxAttach, , 2000, (CUcontext * context, unsigned flags), (context, flags))
+{
+    CUresult result = real(context, flags);
+    if (hook_lock_after(result)) {
+        struct attachment *attachment = table_find(attachments, (uintptr_t)*context);
+        if (attachment ||
+            (attachment = table_create(&attachments, (uintptr_t)*context, sizeof *attachment)))
+            attachment->count++;
+        shim_unlock();
+    }
+    return result;
+}
+
+/* The last detach destroys the context, which must be current. */
+HOOK(cuCtxDetach, , 2000, (CUcontext context), (context))
+{
+    CUcontext current;
+    if (context && session_is_joined() && hook_lock_after(driver.cuCtxGetCurrent(&current))) {
+        struct attachment *attachment = table_find(attachments, (uintptr_t)context);
+        if (current == context && attachment && attachment->count)
+            attachment->count--;
+        else if (current == context)
+            end_context(context);
+        shim_unlock();
+    }
+    return real(context);
+}
+
+HOOK(cuGreenCtxDestroy, , 12040, (CUgreenCtx green), (green))
+{
+    CUcontext context;
+    if (session_is_joined() && hook_lock_after(driver.cuCtxFromGreenCtx(&context, green))) {
+        end_context(context);
+        shim_unlock();
+    }
+    return real(green);
 }
 
 /* Only the driver knows whether a release is the last, so the shim asks afterwards. Its handles
@@ -95,30 +150,6 @@ HOOK(cuDevicePrimaryCtxReset, _v2, 11000, (CUdevice device), (device))
     return end_primary(real, device, true);
 }
 
-/* The driver's own would wait for the mover's copies too. */
-static bool synchronized_without_mover(CUcontext context, CUresult *result)
-{
-    if (!shim.running || (context && context != shim.context))
-        return false;
-    shim_lock();
-    bool done = !mover_is_idle() && streams_synchronize();
-    *result = shim.error;
-    shim_unlock();
-    return done;
-}
-
-HOOK(cuCtxSynchronize, , 2000, (), ())
-{
-    CUresult result;
-    return synchronized_without_mover(NULL, &result) ? result : real();
-}
-
-HOOK(cuCtxSynchronize, _v2, 13000, (CUcontext context), (context))
-{
-    CUresult result;
-    return synchronized_without_mover(context, &result) ? result : real(context);
-}
-
 static CUresult unloaded(CUresult result)
 {
     if (hook_lock_after(result)) {
@@ -136,26 +167,6 @@ HOOK(cuModuleUnload, , 2000, (CUmodule module), (module))
 HOOK(cuLibraryUnload, , 12000, (CUlibrary library), (library))
 {
     return unloaded(real(library));
-}
-
-static CUresult created(CUresult result, const CUstream *stream)
-{
-    if (hook_lock_after(result)) {
-        streams_note_created(*stream);
-        shim_unlock();
-    }
-    return result;
-}
-
-HOOK(cuStreamCreate, , 2000, (CUstream * stream, unsigned flags), (stream, flags))
-{
-    return created(real(stream, flags), stream);
-}
-
-HOOK(cuStreamCreateWithPriority, , 5050, (CUstream * stream, unsigned flags, int priority),
-     (stream, flags, priority))
-{
-    return created(real(stream, flags, priority), stream);
 }
 
 static CUresult destroy_stream(CUresult (*real)(CUstream), CUstream stream)

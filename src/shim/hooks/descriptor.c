@@ -34,8 +34,6 @@ HOOK(cuTexRefSetAddress, _v2, 3020,
     return result == CUDA_SUCCESS ? real(offset, texture, address, bytes) : result;
 }
 
-typedef PFN_cuTexRefSetAddress2D_v4010 PFN_cuTexRefSetAddress2D_v3020;
-
 HOOK(cuTexRefSetAddress2D, _v2, 3020,
      (CUtexref texture, const CUDA_ARRAY_DESCRIPTOR *shape, CUdeviceptr address, size_t pitch),
      (texture, shape, address, pitch))

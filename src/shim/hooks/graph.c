@@ -58,15 +58,11 @@ HOOK_PAIR(cuGraphLaunch, , 10000, _ptsz, 10000, (CUgraphExec executable, CUstrea
 
 HOOK(cuGraphExecDestroy, , 10000, (CUgraphExec executable), (executable))
 {
-    if (hook_lock_after(CUDA_SUCCESS)) {
-        /* The driver would release the graph's user objects, unaware of nodes issued singly. */
-        const struct graph *graph = graph_find(executable);
-        if (graph)
-            fence_wait(graph->launched, "a graph that is being destroyed");
-        graph_destroy(executable);
-        shim_unlock();
-    }
-    return real(executable);
+    if (!hook_lock_after(CUDA_SUCCESS))
+        return real(executable);
+    bool deferred = graph_destroy(executable);
+    shim_unlock();
+    return deferred ? CUDA_SUCCESS : real(executable);
 }
 
 static CUresult updated(CUresult result, CUgraphExec executable, CUgraph source)

@@ -13,8 +13,6 @@
 #ifndef FRUGAL_SHIM_HOOKS_HOOK_H
 #define FRUGAL_SHIM_HOOKS_HOOK_H
 
-#include <cudaTypedefs.h>
-
 #include "shim/core/session.h"
 #include "shim/core/state.h"
 
@@ -24,16 +22,6 @@ struct hook {
     bool per_thread;
     void *function;
 };
-
-/* Versions that the header declares only for NVIDIA's own use. Their signatures are unchanged. */
-typedef PFN_cuCtxDestroy_v4000 PFN_cuCtxDestroy_v2000;
-typedef PFN_cuStreamDestroy_v4000 PFN_cuStreamDestroy_v2000;
-typedef PFN_cuDevicePrimaryCtxRelease_v11000 PFN_cuDevicePrimaryCtxRelease_v7000;
-typedef PFN_cuDevicePrimaryCtxReset_v11000 PFN_cuDevicePrimaryCtxReset_v7000;
-typedef PFN_cuMemHostRegister_v6050 PFN_cuMemHostRegister_v4000;
-typedef CUresult (*PFN_cuGraphInstantiate_v10000)(CUgraphExec *, CUgraph, CUgraphNode *, char *,
-                                                  size_t);
-typedef PFN_cuGraphInstantiate_v10000 PFN_cuGraphInstantiate_v11000;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these paste declarations together */
 #define HOOK_THEN(...) __VA_OPT__(, ) __VA_ARGS__

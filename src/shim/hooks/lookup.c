@@ -23,17 +23,19 @@ static const struct hook *find_hook(const char *name, int version, cuuint64_t fl
     return best;
 }
 
-/* A newer driver may have a new signature under an old name. */
-static bool is_known(const char *name, int version, cuuint64_t flags, const void *function)
+/* A newer driver may have a new signature under an old name. FUNCTION, which it gave for VERSION,
+ * has HOOK's signature if the driver gives it for HOOK's version too. */
+static bool is_known(const struct hook *hook, int version, cuuint64_t flags, const void *function)
 {
     PFN_cuGetProcAddress_v12000 lookup = driver_symbol("cuGetProcAddress_v2");
     void *known = NULL;
-    if (version <= CUDA_VERSION || !lookup ||
-        (lookup(name, &known, CUDA_VERSION, flags, NULL) == CUDA_SUCCESS && known == function))
+    if (version == hook->version || !lookup ||
+        (lookup(hook->name, &known, hook->version, flags, NULL) == CUDA_SUCCESS &&
+         known == function))
         return true;
     message("%s of CUDA %d is newer than this build of frugal and is not followed; it faults on a "
             "buffer that has moved",
-            name, version);
+            hook->name, version);
     return false;
 }
 
@@ -43,7 +45,7 @@ static CUresult substitute(CUresult result, const char *name, void **function, i
     if (result != CUDA_SUCCESS || !name || !function || !*function)
         return result;
     const struct hook *hook = find_hook(name, version, flags);
-    if (hook && is_known(name, version, flags, *function))
+    if (hook && is_known(hook, version, flags, *function))
         *function = hook->function;
     return result;
 }

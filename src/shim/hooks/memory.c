@@ -1,6 +1,7 @@
 /* Allocating and freeing. */
 #include "shim/alloc/allocator.h"
 #include "shim/alloc/mempool.h"
+#include "shim/alloc/pool_usage.h"
 #include "shim/call/call.h"
 #include "shim/call/host_ranges.h"
 #include "shim/hooks/hook.h"
@@ -45,6 +46,8 @@ static bool allocated(CUdeviceptr *address, size_t bytes, CUstream stream, CUmem
         passed_through(CUDA_SUCCESS);
     if (managed)
         *result = allocator_allocate(bytes, tracked, address);
+    if (managed && stream && *result == CUDA_SUCCESS)
+        pool_usage_add(pool, *address, bytes);
     shim_unlock();
     return managed || *result != CUDA_SUCCESS;
 }
@@ -100,26 +103,6 @@ HOOK_PAIR(cuMemAllocFromPoolAsync, , 11020, _ptsz, 11020,
                : real(address, bytes, pool, stream);
 }
 
-HOOK(cuMemPoolCreate, , 11020, (CUmemoryPool * pool, const CUmemPoolProps *properties),
-     (pool, properties))
-{
-    CUresult result = real(pool, properties);
-    if (hook_lock_after(result)) {
-        mempool_note_created(*pool, properties);
-        shim_unlock();
-    }
-    return result;
-}
-
-HOOK(cuMemPoolDestroy, , 11020, (CUmemoryPool pool), (pool))
-{
-    if (hook_lock_after(CUDA_SUCCESS)) {
-        mempool_note_destroyed(pool);
-        shim_unlock();
-    }
-    return real(pool);
-}
-
 static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
 {
     struct tracked_stream *tracked;
@@ -134,7 +117,17 @@ static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
         result = driver.cuStreamSynchronize(stream);
         shim_lock();
     }
-    return result == CUDA_SUCCESS ? allocator_free(address, tracked) : result;
+    if (result != CUDA_SUCCESS)
+        return result;
+    pool_usage_remove(address);
+    return allocator_free(address, tracked);
+}
+
+/* cuMemFree waits for the device, except when it frees a stream-ordered allocation. */
+static CUresult free_now(CUdeviceptr address)
+{
+    CUresult result = pool_usage_remove(address) ? CUDA_SUCCESS : streams_wait_as_free();
+    return result == CUDA_SUCCESS ? allocator_free(address, NULL) : result;
 }
 
 static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
@@ -143,7 +136,7 @@ static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
         return false;
     bool owned = shim.running && allocator_owns(address);
     if (owned)
-        *result = stream ? free_in_stream(address, stream) : allocator_free(address, NULL);
+        *result = stream ? free_in_stream(address, stream) : free_now(address);
     else
         host_ranges_remove(address);
     shim_unlock();

@@ -3,7 +3,6 @@
 #include "shim/hooks/hook.h"
 #include "shim/memory/arena.h"
 #include "shim/memory/digest.h"
-#include "shim/stream/streams.h"
 
 /* Apart from the driver's numbers, which count up from 1. */
 #define BUFFER_IDS ((uint64_t)1 << 62)
@@ -116,7 +115,6 @@ static void note_exported(CUdeviceptr address)
     unpaged->exported = true;
     /* Its last owner's work may still be running, and the other side will not wait for that. */
     fence_wait(unpaged->freed_at, "the work before a free");
-    streams_await_barrier();
 }
 
 /* The driver shares only memory that it allocated itself, and a pointer cannot change. */

@@ -1,13 +1,7 @@
-/* Host functions, events and stream memory operations. The host can observe
- * each, so a free must wait for it. */
+/* Host functions and stream memory operations. A host function is the program's own code, so a fence
+ * follows it, and whatever waits for the program's work waits for it too. */
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
-
-static void open_visible(struct call *call, CUstream stream)
-{
-    call_open(call, stream);
-    call->visible = true;
-}
 
 static void open_operations(struct call *call, CUstream stream,
                             const CUstreamBatchMemOpParams *operations, size_t count)
@@ -29,8 +23,17 @@ HOOK_PAIR(cuLaunchHostFunc, , 10000, _ptsz, 10000, (CUstream stream, CUhostFn fu
           (stream, function, data))
 {
     struct call call;
-    open_visible(&call, call_stream(stream, null_stream));
+    call_open(&call, call_stream(stream, null_stream));
     HOOK_ISSUE(call, real(stream, function, data));
+}
+
+HOOK_PAIR(cuLaunchHostFunc, _v2, 13010, _ptsz, 13010,
+          (CUstream stream, CUhostFn function, void *data, unsigned mode),
+          (stream, function, data, mode))
+{
+    struct call call;
+    call_open(&call, call_stream(stream, null_stream));
+    HOOK_ISSUE(call, real(stream, function, data, mode));
 }
 
 HOOK_PAIR(cuStreamAddCallback, , 5000, _ptsz, 7000,
@@ -38,23 +41,8 @@ HOOK_PAIR(cuStreamAddCallback, , 5000, _ptsz, 7000,
           (stream, function, data, flags))
 {
     struct call call;
-    open_visible(&call, call_stream(stream, null_stream));
+    call_open(&call, call_stream(stream, null_stream));
     HOOK_ISSUE(call, real(stream, function, data, flags));
-}
-
-HOOK_PAIR(cuEventRecord, , 2000, _ptsz, 7000, (CUevent event, CUstream stream), (event, stream))
-{
-    struct call call;
-    open_visible(&call, call_stream(stream, null_stream));
-    HOOK_ISSUE(call, real(event, stream));
-}
-
-HOOK_PAIR(cuEventRecordWithFlags, , 11010, _ptsz, 11010,
-          (CUevent event, CUstream stream, unsigned flags), (event, stream, flags))
-{
-    struct call call;
-    open_visible(&call, call_stream(stream, null_stream));
-    HOOK_ISSUE(call, real(event, stream, flags));
 }
 
 #define HOOK_VALUE(verb, VERB, bits, suffix, version)                                              \

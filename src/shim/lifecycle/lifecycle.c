@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "shim/alloc/allocator.h"
+#include "shim/alloc/pool_usage.h"
 #include "shim/call/pointer_probe.h"
 #include "shim/core/session.h"
 #include "shim/graph/graph.h"
@@ -83,8 +84,10 @@ static void begin_exit(void)
     shim_inside = true;
     shim_lock();
     shim.exiting = true;
-    if (shim.stats)
+    if (shim.stats) {
         calls_prepare_to_exit();
+        graphs_settle();
+    }
     shim_unlock();
     shim_inside = false;
 }
@@ -92,7 +95,7 @@ static void begin_exit(void)
 static bool start(void)
 {
     if (!session_name_outputs() || !player_load() || !describe_device() || !arena_start() ||
-        !digest_start())
+        !digest_start() || !streams_start())
         return false;
     const struct plan *plan = player_plan();
     usage_start();
@@ -112,11 +115,18 @@ static bool start(void)
     return true;
 }
 
+/* Memory that is allocated in a green context outlives it, so one is never the managed context. */
+static bool current_is_green(void)
+{
+    CUgreenCtx green = NULL;
+    return driver.cuStreamGetGreenCtx(CU_STREAM_LEGACY, &green) == CUDA_SUCCESS && green;
+}
+
 CUresult lifecycle_start(bool *managed)
 {
     CUcontext current = NULL;
     driver.cuCtxGetCurrent(&current);
-    if (current && !shim.running && !shim.error) {
+    if (current && !shim.running && !shim.error && !current_is_green()) {
         shim.context = current;
         CUstreamCaptureMode mode = driver_relax();
         shim.running = start();
@@ -161,6 +171,7 @@ bool lifecycle_is_primary(CUdevice device)
 void lifecycle_settle(void)
 {
     streams_wait();
+    graphs_settle();
     mover_drain();
     recorder_settle();
     recorder_pause();
@@ -181,6 +192,7 @@ void lifecycle_stop(void)
     kernels_forget();
     pointer_probe_stop();
     allocator_stop();
+    pool_usage_stop();
     handles_stop();
     pager_stop();
     residency_stop();

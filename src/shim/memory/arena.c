@@ -4,6 +4,8 @@
  * last of them never mapped. Addresses are plentiful, so slots are not split or joined. */
 #define GRANULE_BITS 21
 
+#define LOWEST_GOOD_BASE ((uint64_t)1 << 44)
+
 struct arena arena;
 
 static struct paged_buffer **owners; /* of each granule */
@@ -15,14 +17,27 @@ static struct {
     size_t count, capacity;
 } vacant[GRANULE_BITS + 1];
 
+/* With no hint the driver reserves just above 2^33, where any number of that size, or a pair of
+ * small integers, would pass for a pointer. It may also ignore a hint, so several are tried, and the
+ * last answer is taken as it is. */
+static CUresult reserve_high(uint64_t size)
+{
+    static const CUdeviceptr hints[] = {0x720000000000, 0x640000000000, 0x4a0000000000};
+    for (size_t i = 0;; i++) {
+        CUresult result =
+            driver.cuMemAddressReserve(&arena.base, size, shim.granularity, hints[i], 0);
+        if (result != CUDA_SUCCESS || arena.base >= LOWEST_GOOD_BASE || i + 1 == ARRAY_COUNT(hints))
+            return result;
+        driver.cuMemAddressFree(arena.base, size);
+    }
+}
+
 bool arena_start(void)
 {
     shift = (unsigned)__builtin_ctzll(shim.granularity);
     uint64_t size = shim.granularity << GRANULE_BITS;
     CUresult result;
-    while ((result = driver.cuMemAddressReserve(&arena.base, size, shim.granularity, 0, 0)) ==
-               CUDA_ERROR_OUT_OF_MEMORY &&
-           size > shim.card->memory)
+    while ((result = reserve_high(size)) == CUDA_ERROR_OUT_OF_MEMORY && size > shim.card->memory)
         size /= 2;
     if (!shim_check(result, "cuMemAddressReserve"))
         return false;
@@ -92,6 +107,17 @@ static void reap(void)
     }
 }
 
+/* The first granule from FIRST on at which a slot of COUNT has no address that
+ * arena_resembles_integers, or if it is too long for that, as few as it can. */
+static uint64_t clear_of_integers(uint64_t first, uint64_t count)
+{
+    uint64_t start = arena.base + (first << shift);
+    uint64_t boundary = round_up(start - ARENA_INTEGER_MARGIN + 1, (uint64_t)1 << 32);
+    if (start + (count << shift) <= boundary - ARENA_INTEGER_MARGIN)
+        return first;
+    return (boundary + ARENA_INTEGER_MARGIN - arena.base) >> shift;
+}
+
 static bool take_slot(unsigned bits, uint64_t *start)
 {
     if (bits > GRANULE_BITS)
@@ -100,10 +126,10 @@ static bool take_slot(unsigned bits, uint64_t *start)
         *start = vacant[bits].starts[--vacant[bits].count];
         return true;
     }
-    if (granules_used + ((uint64_t)1 << bits) > arena.size >> shift)
+    *start = clear_of_integers(granules_used, (uint64_t)1 << bits);
+    if (*start + ((uint64_t)1 << bits) > arena.size >> shift)
         return false;
-    *start = granules_used;
-    granules_used += (uint64_t)1 << bits;
+    granules_used = *start + ((uint64_t)1 << bits);
     return true;
 }
 

@@ -21,6 +21,15 @@ static inline bool arena_contains(CUdeviceptr address)
     return address - arena.base < arena.size;
 }
 
+/* Whether the low half of ADDRESS is a small 32-bit integer, of either sign. The high half of any
+ * address is one, so two neighbours in an array of indices or token ids could spell it. Buffers
+ * avoid such addresses, unless they are too large to fit between them. */
+#define ARENA_INTEGER_MARGIN (1U << 28)
+static inline bool arena_resembles_integers(CUdeviceptr address)
+{
+    return (uint32_t)address + ARENA_INTEGER_MARGIN < 2 * ARENA_INTEGER_MARGIN;
+}
+
 /* The live buffer that ADDRESS points into or just outside of, as an end pointer or an array that
  * counts from 1 does; or NULL. */
 struct paged_buffer *arena_near(CUdeviceptr address);

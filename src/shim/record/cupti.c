@@ -14,6 +14,8 @@
 #define STEP_IDS CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2
 
 /* clang-format off */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member */
+#define CUPTI_MEMBER(name) __typeof__(name) *name;
 #define CUPTI_FUNCTIONS(X)                                                                         \
     X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord)                  \
     X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityPopExternalCorrelationId)                  \
@@ -25,7 +27,7 @@
 #define CUPTI_CALL(function, ...) succeeded(cupti.function(__VA_ARGS__), #function)
 
 static struct {
-    CUPTI_FUNCTIONS(DRIVER_MEMBER)
+    CUPTI_FUNCTIONS(CUPTI_MEMBER)
 } cupti;
 
 static _Thread_local uint32_t current_step = NO_STEP;

@@ -3,7 +3,6 @@
 #ifndef FRUGAL_SHIM_STREAM_FENCE_H
 #define FRUGAL_SHIM_STREAM_FENCE_H
 
-#include "shim/core/list.h"
 #include "shim/core/state.h"
 #include "shim/core/table.h"
 
@@ -12,13 +11,10 @@
 
 struct tracked_stream {
     struct entry entry;
-    struct list_link link;
+    struct tracked_stream *next;
     CUstream stream;
-    CUcontext context;
     uint32_t number;
     uint64_t issued, finished; /* marks, counted from 1 */
-    uint64_t visible;          /* the last mark behind work that the host can observe */
-    uint64_t barrier, epoch;   /* see streams_barrier */
     bool destroyed;
 
     CUevent events[STREAM_EVENTS];

@@ -1,34 +1,33 @@
 #include "shim/stream/streams.h"
 
+#include <utlist.h>
+
 static struct entry *by_handle;
-/* The tracked streams of the managed context that have been used. A destroyed stream's is kept,
- * since marks refer to it, and serves a new stream once its work is done. */
-static struct list used;
-static uint32_t used_count;
-static uint64_t epoch;
-static bool incomplete; /* a stream may exist that has no tracked stream */
+/* Every record, in order of first use. A destroyed stream's is kept, since fences refer to it, and
+ * serves a new stream once its work is done. */
+static struct tracked_stream *all;
+static uint32_t count;
 
-static bool is_used(const struct tracked_stream *tracked)
-{
-    return tracked->link.previous || used.first == &tracked->link;
-}
+/* One-byte allocations for streams_wait_as_free, kept so that they are counted as fixed memory. */
+static struct {
+    CUdeviceptr *items;
+    size_t count, capacity;
+} placeholders;
 
-static void drop(struct tracked_stream *tracked)
+static void forget(uint64_t key)
 {
-    table_remove(&by_handle, &tracked->entry);
-    if (is_used(tracked))
+    struct tracked_stream *tracked = table_find(by_handle, key);
+    if (tracked) {
+        table_remove(&by_handle, &tracked->entry);
         tracked->destroyed = true;
-    else
-        tracked_stream_free(tracked);
+    }
 }
 
-/* A thread's own stream ends with it. */
+/* A per-thread default stream ends with its thread. */
 static void end_thread(void *key)
 {
     shim_lock();
-    struct tracked_stream *tracked = table_find(by_handle, (uintptr_t)key);
-    if (tracked)
-        drop(tracked);
+    forget((uintptr_t)key);
     /* A later destructor may still use it. */
     *(bool *)key = false;
     shim_unlock();
@@ -48,173 +47,141 @@ static uint64_t key_of(CUstream stream)
     return (uintptr_t)&known;
 }
 
-static struct tracked_stream *track(CUstream stream, CUcontext context)
+static struct tracked_stream *track(CUstream stream)
 {
-    struct tracked_stream *tracked = NULL;
-    LIST_EACH (old, used, tracked_stream, link) {
-        if (old->destroyed && old->context == context && fence_poll(fence_latest(old))) {
-            tracked = old;
+    struct tracked_stream *tracked;
+    LL_FOREACH (all, tracked) {
+        if (tracked->destroyed && fence_poll(fence_latest(tracked)))
             break;
-        }
     }
-    if (!tracked)
-        tracked = table_create(&by_handle, key_of(stream), sizeof *tracked);
-    else if (!table_add(&by_handle, key_of(stream), &tracked->entry))
+    if (!tracked) {
+        if (!(tracked = table_create(&by_handle, key_of(stream), sizeof *tracked)))
+            return NULL;
+        tracked->number = count++;
+        LL_APPEND(all, tracked);
+    } else if (!table_add(&by_handle, key_of(stream), &tracked->entry)) {
         return NULL;
-    if (tracked) {
-        tracked->stream = stream;
-        tracked->context = context;
-        tracked->destroyed = false;
-        tracked->epoch = 0;
     }
+    tracked->stream = stream;
+    tracked->destroyed = false;
     return tracked;
 }
 
 CUresult streams_find(CUstream stream, struct tracked_stream **found, CUcontext *context)
 {
     struct tracked_stream *tracked = table_find(by_handle, key_of(stream));
-    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     CUresult result = CUDA_SUCCESS;
-    if (is_default)
+    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
         result = driver.cuCtxGetCurrent(context);
     else if (tracked)
-        *context = tracked->context;
+        *context = shim.context;
     else
         result = driver.cuStreamGetCtx(stream, context);
 
     *found = NULL;
     if (result != CUDA_SUCCESS || *context != shim.context)
         return result;
-    if (!tracked && !(tracked = track(stream, *context)))
-        return shim.error;
-    if (!is_used(tracked)) {
-        tracked->number = used_count++;
-        list_append(&used, &tracked->link);
-    }
-    *found = tracked;
-    return CUDA_SUCCESS;
-}
-
-void streams_note_created(CUstream stream)
-{
-    CUcontext context;
-    streams_note_destroyed(stream);
-    if (driver.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS || !track(stream, context))
-        incomplete = true;
+    *found = tracked ? tracked : track(stream);
+    return *found ? CUDA_SUCCESS : shim.error;
 }
 
 void streams_note_destroyed(CUstream stream)
 {
-    struct tracked_stream *tracked = table_find(by_handle, (uintptr_t)stream);
-    if (tracked && stream != CU_STREAM_LEGACY)
-        drop(tracked);
-}
-
-bool streams_barrier(void)
-{
-    epoch++;
-    LIST_EACH (tracked, used, tracked_stream, link) {
-        tracked->barrier = tracked->issued;
-    }
-    LIST_EACH (tracked, used, tracked_stream, link) {
-        fence_wait((struct fence){tracked, tracked->visible}, "the work before a free");
-    }
-    return !shim.error;
-}
-
-void streams_honour_barrier(struct tracked_stream *tracked)
-{
-    if (tracked->epoch == epoch)
-        return;
-    tracked->epoch = epoch;
-    LIST_EACH (other, used, tracked_stream, link) {
-        fence_order_before(tracked, (struct fence){other, other->barrier});
-    }
-}
-
-bool streams_await_barrier(void)
-{
-    LIST_EACH (tracked, used, tracked_stream, link) {
-        fence_wait((struct fence){tracked, tracked->barrier}, "the work before a free");
-    }
-    return !shim.error;
+    if (stream != CU_STREAM_LEGACY)
+        forget((uintptr_t)stream);
 }
 
 void streams_add_latest(struct fences *fences)
 {
-    LIST_EACH (tracked, used, tracked_stream, link) {
+    for (struct tracked_stream *tracked = all; tracked; tracked = tracked->next)
         fences_add(fences, fence_latest(tracked));
-    }
 }
 
 void streams_poll(void)
 {
-    LIST_EACH (tracked, used, tracked_stream, link) {
+    for (struct tracked_stream *tracked = all; tracked; tracked = tracked->next)
         fence_poll(fence_latest(tracked));
-    }
+}
+
+/* Frees the list too. */
+static bool wait_for_each(struct fences fences)
+{
+    for (size_t i = 0; i < fences.count; i++)
+        if (!fence_poll(fences.items[i]))
+            fence_wait(fences.items[i], "the program's earlier work");
+    free(fences.items);
+    return !shim.error;
 }
 
 bool streams_wait(void)
 {
     struct fences latest = {0};
     streams_add_latest(&latest);
-    for (size_t i = 0; i < latest.count; i++)
-        fence_wait(latest.items[i], "the program's work");
+    return wait_for_each(latest);
+}
+
+static void keep_placeholder(CUdeviceptr byte)
+{
+    if (byte && ARRAY_RESERVE(placeholders.items, placeholders.capacity, placeholders.count + 1))
+        placeholders.items[placeholders.count++] = byte;
+}
+
+bool streams_start(void)
+{
+    CUdeviceptr byte = 0;
+    MUST(cuMemAlloc, &byte, 1);
+    keep_placeholder(byte);
+    return byte;
+}
+
+/* Without the lock. Frees *BYTE, allocating it first if it is 0, and leaves another in its place. */
+static CUresult free_a_byte(CUdeviceptr *byte)
+{
+    CUcontext pushed;
+    CUresult result = driver.cuCtxPushCurrent(shim.context);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if (!*byte)
+        result = driver.cuMemAlloc(byte, 1);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        result = driver.cuCtxSynchronize();
+    else if (result == CUDA_SUCCESS && (result = driver.cuMemFree(*byte)) == CUDA_SUCCESS &&
+             driver.cuMemAlloc(byte, 1) != CUDA_SUCCESS)
+        *byte = 0;
+    driver.cuCtxPopCurrent(&pushed);
+    return result;
+}
+
+/* Only the driver knows of all work, so it is given something to free. cuCtxSynchronize would spoil
+ * a capture that another thread has under way. */
+CUresult streams_wait_as_free(void)
+{
+    struct fences latest = {0};
+    streams_add_latest(&latest);
+
+    CUdeviceptr byte = placeholders.count ? placeholders.items[--placeholders.count] : 0;
+    shim_unlock();
+    CUresult result = free_a_byte(&byte);
+    shim_lock();
+    keep_placeholder(byte);
+
+    if (result == CUDA_SUCCESS)
+        return wait_for_each(latest) ? CUDA_SUCCESS : shim.error;
     free(latest.items);
-    return !shim.error;
-}
-
-/* The legacy stream stands for the other threads' own streams, which this one cannot name. */
-bool streams_synchronize(void)
-{
-    struct tracked_stream *tracked;
-    CUcontext context;
-    if (incomplete || streams_find(CU_STREAM_LEGACY, &tracked, &context) != CUDA_SUCCESS ||
-        !tracked)
-        return false;
-    for (struct tracked_stream *each = (struct tracked_stream *)by_handle; each;
-         each = each->entry.hh.next) {
-        if (each->context != context || each->stream == CU_STREAM_PER_THREAD)
-            continue;
-        CUstreamCaptureStatus status;
-        if (driver.cuStreamIsCapturing(each->stream, &status) != CUDA_SUCCESS ||
-            status != CU_STREAM_CAPTURE_STATUS_NONE ||
-            streams_find(each->stream, &tracked, &context) != CUDA_SUCCESS)
-            return false;
-        fence_record(each);
-    }
-    return streams_wait();
-}
-
-/* Returns whether there were any. */
-static bool drop_where(bool managed)
-{
-    bool any = false;
-    for (struct tracked_stream *next = (struct tracked_stream *)by_handle; next;) {
-        struct tracked_stream *tracked = next;
-        next = tracked->entry.hh.next;
-        if ((tracked->context == shim.context) == managed) {
-            drop(tracked);
-            any = true;
-        }
-    }
-    return any;
-}
-
-void streams_forget_others(void)
-{
-    /* They may have belonged to a context that lives on and is managed later. */
-    incomplete |= drop_where(false) && !shim.running;
+    /* If the cause is a kernel's fault, this reports it. */
+    streams_poll();
+    return result;
 }
 
 void streams_stop(void)
 {
-    drop_where(true);
-    struct tracked_stream *next = LIST_RECORD(used.first, tracked_stream, link);
-    used = (struct list){0};
+    placeholders.count = 0;
+    HASH_CLEAR(hh, by_handle);
+    struct tracked_stream *next = all;
+    all = NULL;
     while (next) {
         struct tracked_stream *tracked = next;
-        next = LIST_RECORD(tracked->link.next, tracked_stream, link);
+        next = tracked->next;
         tracked_stream_free(tracked);
     }
 }
