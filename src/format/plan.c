@@ -9,6 +9,22 @@ int plan_version(const struct plan *plan)
     return plan->footprints || plan->in_place.count ? 2 : profile_version(&plan->profile);
 }
 
+struct moves plan_in_place_at(const struct plan *plan, uint32_t step)
+{
+    const struct moves *all = &plan->in_place;
+    size_t low = 0, high = all->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all->items[middle].before < step)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (high < all->count && all->items[high].before == step)
+        high++;
+    return (struct moves){.items = high > low ? all->items + low : NULL, .count = high - low};
+}
+
 void plan_clear(struct plan *plan)
 {
     free(plan->order);

@@ -85,6 +85,9 @@ bool plan_write(const struct plan *plan, FILE *stream);
 /* 2 if a reader of version 1 would misread PLAN, and else 1. */
 int plan_version(const struct plan *plan);
 
+/* The entries of PLAN->in_place for STEP. They are still PLAN's. */
+struct moves plan_in_place_at(const struct plan *plan, uint32_t step);
+
 /* Frees and zeroes everything but the profile. */
 void plan_clear(struct plan *plan);
 
@@ -99,6 +102,14 @@ static inline uint32_t plan_step_at(const struct plan *plan, size_t place)
 static inline uint32_t plan_chunk_count(const struct plan *plan, size_t buffer)
 {
     return (uint32_t)((profile_size(&plan->profile, buffer) + plan->chunk - 1) / plan->chunk);
+}
+
+/* The size of COUNT chunks of BUFFER from FIRST. Only a buffer's last chunk may be short. */
+static inline uint64_t plan_chunk_bytes(const struct plan *plan, size_t buffer, uint32_t first,
+                                        uint32_t count)
+{
+    uint64_t rest = profile_size(&plan->profile, buffer) - first * plan->chunk;
+    return rest / plan->chunk < count ? rest : count * plan->chunk;
 }
 
 #endif

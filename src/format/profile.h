@@ -31,6 +31,7 @@ struct buffer {
     uint32_t free;    /* freed once the steps before this number have run, or NO_STEP */
     uint32_t born;    /* steps issued before it was allocated, or NO_STEP; ties are in list order */
     const char *site; /* where it was allocated, as shown to the user; or NULL */
+    uint8_t guard;    /* in no file: see timeline/pauses.h */
 };
 
 /* A step has at most one use of each buffer. */
@@ -66,9 +67,12 @@ struct step {
     uint32_t first_use, use_count; /* in profile.uses */
     uint32_t first_after, after_count; /* in profile.afters; the default is spelled out */
     bool estimated; /* it ran in place while profiled, so `ns` was not measured as it is */
-    /* By enum direction: it works in place over that side of the link. In no file: only profiles
-     * of extents (timeline/extents.h) have it. */
-    bool uses_link[2];
+    /* In no file: only a profile of extents (timeline/extents.h) sets these. */
+    struct {
+        bool in_place;    /* it works over the link */
+        uint64_t reaches; /* a bit for the guard of each buffer that it is passed or can find */
+        uint64_t drains;  /* those of them whose copies it must wait for */
+    } derived;
 };
 
 struct strings {

@@ -118,8 +118,11 @@ static bool read_buffer(struct source *source, void *target)
         return false;
 
     size_t index = draft->profile.buffer_count;
-    struct buffer buffer = {given.id.value, given.bytes, step_number(given.free),
-                            step_number(given.born), given.site};
+    struct buffer buffer = {.id = given.id.value,
+                            .bytes = given.bytes,
+                            .free = step_number(given.free),
+                            .born = step_number(given.born),
+                            .site = given.site};
     if (!ARRAY_RESERVE(draft->buffer_marks, draft->buffer_mark_capacity, index + 1) ||
         !profile_add_buffer(&draft->profile, &buffer))
         return source_out_of_memory(source);

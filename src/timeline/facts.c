@@ -12,6 +12,14 @@ uint64_t facts_step_bytes(const struct profile *profile, size_t step)
     return bytes;
 }
 
+bool step_may_exceed(const struct profile *profile, size_t step, bool allowed)
+{
+    bool in_pieces = step_is_transfer(&profile->steps[step]);
+    for (uint32_t i = 0; i < profile->steps[step].use_count; i++)
+        in_pieces = in_pieces && step_use(profile, step, i).footprint;
+    return in_pieces || (allowed && profile->device.in_place);
+}
+
 uint32_t *facts_free_places(const struct profile *profile, const uint32_t *order)
 {
     /* completed[K] is the place at which steps 0 to K have all run. */

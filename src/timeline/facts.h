@@ -26,6 +26,10 @@ struct facts facts_of(const struct profile *profile, const uint32_t *order);
 /* What STEP needs on the device at once. */
 uint64_t facts_step_bytes(const struct profile *profile, size_t step);
 
+/* Whether STEP can run without all that it uses on the device: a kernel in place, if the device
+ * can do that and it is ALLOWED, and a copy or memset with footprints in pieces. */
+bool step_may_exceed(const struct profile *profile, size_t step, bool allowed);
+
 /* For each buffer, the place right after which it is freed, or NO_STEP. malloc'd. */
 uint32_t *facts_free_places(const struct profile *profile, const uint32_t *order);
 

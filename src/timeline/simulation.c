@@ -83,6 +83,7 @@ void simulation_begin(struct simulation *sim, const struct plan *plan,
         .observer = observer,
         .limit = plan->limit,
         .chunk = plan->chunk,
+        .pauses.remap_ns = profile->unmap_ns + profile->map_ns,
         .totals.peak = profile->fixed,
         .buffers = xcalloc(profile->buffer_count, sizeof *sim->buffers),
         .first_freed = xcalloc(profile->step_count, sizeof *sim->first_freed),
@@ -109,6 +110,18 @@ void simulation_end(struct simulation *sim)
     free(sim->buffers);
     free(sim->first_freed);
     free(sim->pool.items);
+    pauses_free(&sim->pauses);
+}
+
+static bool track_chunks(struct simulation *sim, struct simulation_buffer *state)
+{
+    if (state->chunks)
+        return true;
+    if (count_chunks(sim, state) > SIMULATION_MAX_CHUNKS - sim->chunk_count)
+        return false;
+    sim->chunk_count += count_chunks(sim, state);
+    state->chunks = xcalloc(count_chunks(sim, state), sizeof *state->chunks);
+    return true;
 }
 
 static enum simulation_result check_move(struct simulation *sim, uint32_t buffer, uint32_t chunk,
@@ -119,12 +132,8 @@ static enum simulation_result check_move(struct simulation *sim, uint32_t buffer
         return SIMULATION_FREED;
     if (!state->version)
         return SIMULATION_UNUSED;
-    if (!state->chunks) {
-        if (count_chunks(sim, state) > SIMULATION_MAX_CHUNKS - sim->chunk_count)
-            return SIMULATION_TOO_FINE;
-        sim->chunk_count += count_chunks(sim, state);
-        state->chunks = xcalloc(count_chunks(sim, state), sizeof *state->chunks);
-    }
+    if (!track_chunks(sim, state))
+        return SIMULATION_TOO_FINE;
     return state->chunks[chunk].evicted == evicted ? SIMULATION_OK : SIMULATION_MISPLACED;
 }
 
@@ -172,6 +181,36 @@ static void copy_announce(const struct simulation *sim, struct copy_event *copy)
         sim->observer->copy(sim->observer->context, copy);
 }
 
+static void keep_on_host(struct simulation *sim, uint32_t buffer, uint32_t chunk)
+{
+    struct simulation_buffer *state = &sim->buffers[buffer];
+    uint64_t bytes = simulation_chunk_bytes(sim, buffer, chunk);
+    state->chunks[chunk].version = state->version;
+    state->host += bytes;
+    sim->host += bytes;
+    sim->totals.host = max_u64(sim->totals.host, sim->host);
+}
+
+bool simulation_start_on_host(struct simulation *sim, uint32_t buffer)
+{
+    struct simulation_buffer *state = &sim->buffers[buffer];
+    if (state->version || state->freed || !track_chunks(sim, state))
+        return false;
+    state->version = 1;
+    for (; state->evicted < count_chunks(sim, state); state->evicted++) {
+        keep_on_host(sim, buffer, state->evicted);
+        state->chunks[state->evicted].evicted = true;
+    }
+    return true;
+}
+
+/* Before a guarded buffer's chunk is copied, a pause makes it read-only. */
+static void protect(struct simulation *sim, unsigned guard, struct copy_event *copy)
+{
+    copy->start = copy->end =
+        later(copy->start, pauses_now(&sim->pauses, guard, sim->now, sim->profile->map_ns));
+}
+
 enum simulation_result simulation_offload(struct simulation *sim, uint32_t buffer, uint32_t chunk)
 {
     enum simulation_result result = check_move(sim, buffer, chunk, false);
@@ -182,18 +221,20 @@ enum simulation_result simulation_offload(struct simulation *sim, uint32_t buffe
 
     struct simulation_buffer *state = &sim->buffers[buffer];
     struct copy_event copy = copy_prepare(sim, buffer, chunk, TO_HOST);
-    copy.start = copy.end = host_work(&sim->unmapper, copy.start, sim->profile->unmap_ns);
+    unsigned guard = sim->profile->buffers[buffer].guard;
+    if (guard)
+        protect(sim, guard, &copy);
+    else
+        copy.start = copy.end = host_work(&sim->unmapper, copy.start, sim->profile->unmap_ns);
     if (!simulation_is_clean(sim, buffer, chunk)) {
         copy_run(sim, &copy);
-        state->chunks[chunk].version = state->version;
-        state->host += copy.bytes;
-        sim->host += copy.bytes;
-        sim->totals.host = max_u64(sim->totals.host, sim->host);
+        keep_on_host(sim, buffer, chunk);
     }
+    double gone = guard ? pauses_after_copy(&sim->pauses, guard, copy.end) : copy.end;
     state->chunks[chunk].evicted = true;
     state->evicted++;
-    state->chunks[chunk].copied = copy.end;
-    pool_give(sim, copy.bytes, copy.end);
+    state->chunks[chunk].copied = gone;
+    pool_give(sim, copy.bytes, gone);
     copy_announce(sim, &copy);
     return SIMULATION_OK;
 }
@@ -208,9 +249,13 @@ enum simulation_result simulation_prefetch(struct simulation *sim, uint32_t buff
         return SIMULATION_NO_MEMORY;
 
     struct simulation_buffer *state = &sim->buffers[buffer];
+    unsigned guard = sim->profile->buffers[buffer].guard;
+    if (guard)
+        protect(sim, guard, &copy);
     copy.start = later(copy.start, pool_take(sim, copy.bytes));
     copy_run(sim, &copy);
-    state->arrived = host_work(&sim->mapper, copy.end, sim->profile->map_ns);
+    state->arrived = guard ? pauses_after_copy(&sim->pauses, guard, copy.end)
+                           : host_work(&sim->mapper, copy.end, sim->profile->map_ns);
     state->chunks[chunk].copied = state->arrived;
     state->chunks[chunk].evicted = false;
     state->evicted--;
@@ -240,7 +285,7 @@ static void free_buffer(struct simulation *sim, struct simulation_buffer *state,
         return;
     if (!state->evicted && state->arrived <= sim->end) {
         pool_give(sim, state->size, sim->end);
-        if (sim->profile->map_ns > 0)
+        if (sim->profile->map_ns > 0 && !sim->profile->buffers[buffer].guard)
             keep_mapping(sim, state->size);
     } else {
         for (uint32_t chunk = 0; chunk < count_chunks(sim, state); chunk++)
@@ -269,6 +314,15 @@ static double take_new_buffer(struct simulation *sim, uint64_t size, double *map
     return *mapper;
 }
 
+/* The same for an extent of a guarded buffer, which takes the place of host memory in a pause. */
+static double take_new_extent(struct simulation *sim, uint32_t buffer)
+{
+    const struct simulation_buffer *state = &sim->buffers[buffer];
+    return pauses_now(&sim->pauses, sim->profile->buffers[buffer].guard,
+                      later(sim->now, pool_take(sim, state->size)),
+                      sim->pauses.remap_ns * (double)count_chunks(sim, state));
+}
+
 /* Delays EVENT's start until its buffers are on the device, taking memory for the new ones. */
 static enum simulation_result await_buffers(struct simulation *sim, struct step_event *event)
 {
@@ -284,7 +338,9 @@ static enum simulation_result await_buffers(struct simulation *sim, struct step_
         if (!state->version) {
             if (state->size > sim->free)
                 return SIMULATION_NO_MEMORY;
-            ready = take_new_buffer(sim, state->size, &mapper);
+            ready = sim->profile->buffers[buffer].guard
+                        ? take_new_extent(sim, buffer)
+                        : take_new_buffer(sim, state->size, &mapper);
         }
         if (ready > event->start) {
             event->start = ready;
@@ -308,6 +364,26 @@ static void record_uses(struct simulation *sim, const struct step_event *event)
     }
 }
 
+/* Delays EVENT's start for the copy engines that STEP takes and for pauses, and sets its end. */
+static void occupy_engines(struct simulation *sim, const struct step *step,
+                           struct step_event *event)
+{
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
+        if (step_takes_engine(step, direction) && sim->engine[direction] > event->start) {
+            event->start = sim->engine[direction];
+            event->waited_on = NO_BUFFER;
+        }
+    }
+    if (step->derived.reaches)
+        event->start = pauses_before_step(&sim->pauses, step, event->start);
+    event->end = event->start + step->ns;
+    if (step->derived.reaches)
+        pauses_after_step(&sim->pauses, step, event->end);
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)
+        if (step_takes_engine(step, direction))
+            sim->engine[direction] = event->end;
+}
+
 enum simulation_result simulation_step(struct simulation *sim)
 {
     uint32_t number = order_step_at(sim->order, sim->place);
@@ -318,16 +394,7 @@ enum simulation_result simulation_step(struct simulation *sim)
     enum simulation_result result = await_buffers(sim, &event);
     if (result != SIMULATION_OK)
         return result;
-    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
-        if (!step_takes_engine(step, direction))
-            continue;
-        if (sim->engine[direction] > event.start) {
-            event.start = sim->engine[direction];
-            event.waited_on = NO_BUFFER;
-        }
-        sim->engine[direction] = event.start + step->ns;
-    }
-    event.end = event.start + step->ns;
+    occupy_engines(sim, step, &event);
     record_uses(sim, &event);
 
     sim->now = event.start;

@@ -5,7 +5,7 @@
 #ifndef FRUGAL_TIMELINE_SIMULATION_H
 #define FRUGAL_TIMELINE_SIMULATION_H
 
-#include "timeline/heap.h"
+#include "timeline/pauses.h"
 #include "timeline/timeline.h"
 
 /* The most chunks of moving buffers that a simulation follows at once. */
@@ -66,6 +66,7 @@ struct simulation {
         mapped[SIMULATION_MAPPED_RANGES]; /* sizes of freed buffers still mapped, oldest first */
     uint64_t mapped_bytes;
     size_t mapped_count;
+    struct pauses pauses;
 };
 
 /* Takes the profile, order, limit (at least `fixed`) and chunk from PLAN, which must outlive the
@@ -77,6 +78,9 @@ void simulation_end(struct simulation *sim);
 /* Move one chunk ahead of the coming step. */
 enum simulation_result simulation_offload(struct simulation *sim, uint32_t buffer, uint32_t chunk);
 enum simulation_result simulation_prefetch(struct simulation *sim, uint32_t buffer, uint32_t chunk);
+
+/* If no step has used BUFFER yet, puts all of it on the host with no copy, and returns true. */
+bool simulation_start_on_host(struct simulation *sim, uint32_t buffer);
 
 /* Gives up the host's copy of a clean chunk that is on the device. */
 void simulation_release(struct simulation *sim, uint32_t buffer, uint32_t chunk);
@@ -103,10 +107,11 @@ static inline double link_copy_ns(const struct link *link, uint64_t bytes)
     return link->latency_ns + (double)bytes * 1e9 / link->bytes_per_second;
 }
 
-/* Whether STEP is a copy of the program's own that occupies the engine for DIRECTION. */
+/* Whether STEP occupies the engine for DIRECTION, as a copy of the program's own or in place. */
 static inline bool step_takes_engine(const struct step *step, enum direction direction)
 {
-    return step->kind == (direction == TO_DEVICE ? STEP_TO_DEVICE : STEP_TO_HOST);
+    return step->derived.in_place ||
+           step->kind == (direction == TO_DEVICE ? STEP_TO_DEVICE : STEP_TO_HOST);
 }
 
 static inline double later(double a, double b)

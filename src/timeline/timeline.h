@@ -5,6 +5,7 @@
 #define FRUGAL_TIMELINE_TIMELINE_H
 
 #include "format/plan.h"
+#include "timeline/fault.h"
 
 struct step_event {
     uint32_t step, place; /* its number in the profile, and its place in the order */
@@ -14,6 +15,8 @@ struct step_event {
                            stall, or if the step waited for free memory or a copy engine */
     uint64_t held;      /* while it runs, `fixed` included */
     uint64_t host;
+    uint64_t in_place;  /* the bytes that it uses on the host */
+    double in_place_ns; /* how much longer it runs for that */
 };
 
 #define NO_BUFFER UINT32_MAX
@@ -33,10 +36,6 @@ struct timeline_observer {
     void (*step)(void *context, const struct step_event *event);
     void (*copy)(void *context, const struct copy_event *event);
     void *context;
-};
-
-struct timeline_fault {
-    char text[512]; /* names the move or step; holds the profile's names as they are */
 };
 
 /* Simulates PLAN, telling OBSERVER (or NULL) of each event. If the plan is valid, sets all of

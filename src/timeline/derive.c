@@ -1,0 +1,232 @@
+#include "timeline/derive.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/xalloc.h"
+#include "timeline/facts.h"
+#include "timeline/pauses.h"
+
+/* What the step being derived does to one extent. */
+struct access {
+    uint32_t step; /* one more than the step that the rest is about */
+    bool in_place;
+    double share[2]; /* of its bytes that are read (TO_DEVICE) and written (TO_HOST) */
+};
+
+struct deriver {
+    struct extents *extents;
+    const struct plan *plan;
+    struct access *accesses; /* by extent */
+    uint32_t *touched;       /* the extents that the step accesses */
+    size_t touched_count;
+    bool *written; /* by extent: by some step so far */
+    bool *partial; /* by buffer: some kernel gets only part of it, or was not passed it */
+    uint32_t step;
+};
+
+static void touch(struct deriver *deriver, uint32_t extent, bool writes, double share)
+{
+    struct access *access = &deriver->accesses[extent];
+    if (access->step != deriver->step + 1) {
+        *access = (struct access){.step = deriver->step + 1};
+        deriver->touched[deriver->touched_count++] = extent;
+    }
+    double *sum = &access->share[writes ? TO_HOST : TO_DEVICE];
+    *sum = fmin(*sum + share, 1);
+}
+
+/* Without a footprint, a step that writes a buffer with contents may read them too. */
+static void touch_whole(struct deriver *deriver, struct use use)
+{
+    const uint32_t *starts = deriver->extents->starts;
+    for (uint32_t extent = starts[use.buffer]; extent < starts[use.buffer + 1]; extent++) {
+        if (use.writes)
+            touch(deriver, extent, true, 1);
+        if (!use.writes || deriver->written[extent])
+            touch(deriver, extent, false, 1);
+        deriver->written[extent] = true;
+    }
+}
+
+static void touch_range(struct deriver *deriver, uint32_t buffer, const struct byte_range *range)
+{
+    const struct extents *extents = deriver->extents;
+    uint64_t chunk = deriver->plan->chunk;
+    double share = range->count > 1 ? (double)range->bytes / fmin((double)range->stride,
+                                                                  (double)(range->bytes + chunk))
+                                    : 1;
+    for (struct chunk_cursor at = {.range = range, .chunk = chunk}; chunk_cursor_next(&at);) {
+        for (uint32_t extent = extents_find(extents, buffer, (uint32_t)at.first);
+             extent < extents->starts[buffer + 1] && extents->items[extent].first < at.end;
+             extent++)
+            touch(deriver, extent, range->writes, share);
+    }
+}
+
+/* Where every write was measured, an extent that none has reached has no contents to read. */
+static void skip_unwritten(struct deriver *deriver, size_t from)
+{
+    size_t kept = from;
+    for (size_t at = from; at < deriver->touched_count; at++) {
+        uint32_t extent = deriver->touched[at];
+        deriver->written[extent] |=
+            deriver->accesses[extent].share[TO_HOST] > 0 || !deriver->plan->profile.ranges;
+        if (deriver->written[extent])
+            deriver->touched[kept++] = extent;
+        else
+            deriver->accesses[extent].step = 0;
+    }
+    deriver->touched_count = kept;
+}
+
+static void touch_footprint(struct deriver *deriver, struct use use)
+{
+    const uint32_t *starts = deriver->extents->starts;
+    size_t from = deriver->touched_count;
+    for (size_t i = 0; i < use.footprint->range_count; i++)
+        touch_range(deriver, use.buffer, &use.footprint->ranges[i]);
+    skip_unwritten(deriver, from);
+    bool whole = deriver->touched_count - from == starts[use.buffer + 1] - starts[use.buffer];
+    if (!step_is_transfer(&deriver->plan->profile.steps[deriver->step]))
+        deriver->partial[use.buffer] |= !whole || use.footprint->hidden;
+}
+
+static bool mark_in_place(struct deriver *deriver, struct timeline_fault *fault)
+{
+    const struct extents *extents = deriver->extents;
+    const struct plan *plan = deriver->plan;
+    const char *name = plan->profile.steps[deriver->step].name;
+    struct moves entries = plan_in_place_at(plan, deriver->step);
+    if (entries.count && !step_may_exceed(&plan->profile, deriver->step, true))
+        return timeline_refuse(fault,
+                               "step %" PRIu32 " (%.200s) works in place, but the profile does "
+                               "not say that the device can",
+                               deriver->step, name);
+    for (const struct move *entry = entries.items; entries.count--; entry++) {
+        uint32_t last = extents_find(extents, entry->buffer, entry->first + entry->count - 1);
+        for (uint32_t extent = extents_find(extents, entry->buffer, entry->first); extent <= last;
+             extent++) {
+            if (deriver->accesses[extent].step != deriver->step + 1)
+                return timeline_refuse(fault,
+                                       "step %" PRIu32 " (%.200s) has chunk %" PRIu32
+                                       " of buffer %" PRIu64 " in place, but does not use it",
+                                       deriver->step, name, extents->items[extent].first,
+                                       plan->profile.buffers[entry->buffer].id);
+            deriver->accesses[extent].in_place = true;
+        }
+    }
+    return true;
+}
+
+static void add_step(struct deriver *deriver)
+{
+    const struct profile *profile = &deriver->plan->profile;
+    struct profile *derived = &deriver->extents->derived.profile;
+    struct step_load *load = &deriver->extents->loads[deriver->step];
+    struct step step = profile->steps[deriver->step];
+    double crossing[2] = {0}, new_on_host = 0;
+    step.first_use = (uint32_t)derived->use_count;
+    XRESERVE(derived->uses, derived->use_capacity, derived->use_count + deriver->touched_count);
+    for (size_t at = 0; at < deriver->touched_count; at++) {
+        uint32_t index = deriver->touched[at];
+        struct extent *extent = &deriver->extents->items[index];
+        const struct access *access = &deriver->accesses[index];
+        uint64_t size = derived->buffers[index].bytes;
+        load->bytes += size;
+        for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
+            load->traffic[direction] += access->share[direction] * (double)size;
+            crossing[direction] += access->in_place * access->share[direction] * (double)size;
+        }
+        if (access->in_place) {
+            load->in_place += size;
+            new_on_host += extent->first_touch == NO_STEP ? extent->count : 0;
+        } else {
+            derived->uses[derived->use_count++] =
+                (struct use){index, access->share[TO_HOST] > 0, NULL};
+            extent->first_use = extent->first_use == NO_STEP ? deriver->step : extent->first_use;
+        }
+        extent->first_touch = extent->first_touch == NO_STEP ? deriver->step : extent->first_touch;
+    }
+    step.use_count = (uint32_t)derived->use_count - step.first_use;
+    step.ns = step_in_place_ns(profile, &step, crossing) + new_on_host * profile->map_ns;
+    step.derived.in_place = load->in_place;
+    derived->steps[derived->step_count++] = step;
+}
+
+/* Numbers the guarded buffers, and tells each kernel which of them it can reach. */
+static void assign_guards(const struct deriver *deriver)
+{
+    const struct profile *profile = &deriver->plan->profile;
+    struct profile *derived = &deriver->extents->derived.profile;
+    const uint32_t *starts = deriver->extents->starts;
+    unsigned guarded = 0;
+    for (size_t buffer = 0; buffer < profile->buffer_count; buffer++) {
+        uint8_t guard = deriver->partial[buffer] ? (uint8_t)(guarded++ % GUARD_COUNT + 1) : 0;
+        for (uint32_t extent = starts[buffer]; extent < starts[buffer + 1]; extent++)
+            derived->buffers[extent].guard = guard;
+    }
+
+    uint64_t hidden = 0;
+    for (const struct use *use = profile->uses; guarded && use < profile->uses + profile->use_count;
+         use++)
+        if (use->footprint && use->footprint->hidden)
+            hidden |= guard_bit(derived->buffers[starts[use->buffer]].guard);
+    for (size_t number = 0; guarded && number < profile->step_count; number++) {
+        struct step *step = &derived->steps[number];
+        if (step_is_transfer(step))
+            continue;
+        step->derived.reaches = hidden;
+        for (uint32_t i = 0; i < profile->steps[number].use_count; i++) {
+            struct use use = step_use(profile, number, i);
+            uint64_t bit = guard_bit(derived->buffers[starts[use.buffer]].guard);
+            step->derived.reaches |= bit;
+            step->derived.drains |= use.writes && use.footprint && use.footprint->varies ? bit : 0;
+        }
+    }
+}
+
+static bool derive_step(struct deriver *deriver, struct timeline_fault *fault)
+{
+    const struct plan *plan = deriver->plan;
+    deriver->touched_count = 0;
+    for (uint32_t i = 0; i < plan->profile.steps[deriver->step].use_count; i++) {
+        struct use use = step_use(&plan->profile, deriver->step, i);
+        (plan->footprints && use.footprint ? touch_footprint : touch_whole)(deriver, use);
+    }
+    if (!mark_in_place(deriver, fault))
+        return false;
+    add_step(deriver);
+    return true;
+}
+
+bool derive_steps(struct extents *extents, size_t most_uses, struct timeline_fault *fault)
+{
+    const struct profile *profile = &extents->plan->profile;
+    struct profile *derived = &extents->derived.profile;
+    struct deriver deriver = {
+        .extents = extents,
+        .plan = extents->plan,
+        .accesses = xcalloc(derived->buffer_count, sizeof *deriver.accesses),
+        .touched = xcalloc(derived->buffer_count, sizeof *deriver.touched),
+        .written = xcalloc(derived->buffer_count, sizeof *deriver.written),
+        .partial = xcalloc(profile->buffer_count, sizeof *deriver.partial),
+    };
+    derived->steps = xcalloc(profile->step_count, sizeof *derived->steps);
+    derived->afters = xcalloc(profile->after_count, sizeof *derived->afters);
+    if ((derived->after_count = profile->after_count))
+        memcpy(derived->afters, profile->afters, profile->after_count * sizeof *derived->afters);
+
+    bool valid = true;
+    for (; valid && deriver.step < profile->step_count; deriver.step++)
+        valid = derive_step(&deriver, fault) && derived->use_count <= most_uses;
+    if (valid)
+        assign_guards(&deriver);
+    free(deriver.accesses);
+    free(deriver.touched);
+    free(deriver.written);
+    free(deriver.partial);
+    return valid;
+}

@@ -1,0 +1,206 @@
+/* Cutting buffers into extents. derive.c gives the steps their uses of them. */
+#include "timeline/extents.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "timeline/derive.h"
+#include "timeline/facts.h"
+
+/* A bit for each chunk of each buffer and one past its last: whether an extent begins there. */
+struct cuts {
+    uint8_t *bits;
+    size_t *starts; /* by buffer */
+};
+
+static void cut(struct cuts *cuts, uint32_t buffer, uint64_t chunk)
+{
+    size_t bit = cuts->starts[buffer] + chunk;
+    cuts->bits[bit / 8] |= (uint8_t)(1U << bit % 8);
+}
+
+static bool is_cut(const struct cuts *cuts, uint32_t buffer, uint64_t chunk)
+{
+    size_t bit = cuts->starts[buffer] + chunk;
+    return cuts->bits[bit / 8] >> bit % 8 & 1;
+}
+
+/* False if the footprints have more than MOST runs of chunks. */
+static bool cut_at_footprints(struct cuts *cuts, const struct plan *plan, size_t most)
+{
+    for (size_t index = 0; index < plan->profile.use_count; index++) {
+        struct use use = plan->profile.uses[index];
+        for (size_t i = 0; use.footprint && i < use.footprint->range_count; i++) {
+            struct chunk_cursor at = {.range = &use.footprint->ranges[i], .chunk = plan->chunk};
+            while (chunk_cursor_next(&at)) {
+                if (!most--)
+                    return false;
+                cut(cuts, use.buffer, at.first);
+                cut(cuts, use.buffer, at.end);
+            }
+        }
+    }
+    return true;
+}
+
+static void add_extent(struct extents *extents, size_t *capacity, struct extent extent)
+{
+    const struct plan *plan = extents->plan;
+    struct profile *derived = &extents->derived.profile;
+    struct buffer buffer = plan->profile.buffers[extent.buffer];
+    buffer.id = derived->buffer_count;
+    buffer.bytes = plan_chunk_bytes(plan, extent.buffer, extent.first, extent.count);
+    XRESERVE(extents->items, *capacity, derived->buffer_count + 1);
+    XRESERVE(derived->buffers, derived->buffer_capacity, derived->buffer_count + 1);
+    extents->items[derived->buffer_count] = extent;
+    derived->buffers[derived->buffer_count++] = buffer;
+}
+
+static void list_extents(struct extents *extents, const struct cuts *cuts)
+{
+    const struct plan *plan = extents->plan;
+    size_t capacity = 0;
+    for (uint32_t buffer = 0; buffer < plan->profile.buffer_count; buffer++) {
+        uint32_t first = 0, chunks = plan_chunk_count(plan, buffer);
+        for (uint32_t end = 1; end <= chunks; end++) {
+            if (end < chunks && !is_cut(cuts, buffer, end))
+                continue;
+            add_extent(extents, &capacity,
+                       (struct extent){buffer, first, end - first, NO_STEP, NO_STEP});
+            first = end;
+        }
+        extents->starts[buffer + 1] = (uint32_t)extents->derived.profile.buffer_count;
+    }
+}
+
+static bool cut_buffers(struct extents *extents, size_t most_uses)
+{
+    const struct plan *plan = extents->plan;
+    size_t buffers = plan->profile.buffer_count;
+    struct cuts cuts = {.starts = xcalloc(buffers + 1, sizeof *cuts.starts)};
+    for (size_t buffer = 0; buffer < buffers; buffer++)
+        cuts.starts[buffer + 1] = cuts.starts[buffer] + plan_chunk_count(plan, buffer) + 1;
+    cuts.bits = xcalloc(cuts.starts[buffers] / 8 + 1, 1);
+
+    for (size_t i = 0; i < plan->in_place.count; i++) {
+        const struct move *entry = &plan->in_place.items[i];
+        cut(&cuts, entry->buffer, entry->first);
+        cut(&cuts, entry->buffer, entry->first + entry->count);
+    }
+    bool few_enough = !plan->footprints || cut_at_footprints(&cuts, plan, most_uses);
+    if (few_enough)
+        list_extents(extents, &cuts);
+    free(cuts.bits);
+    free(cuts.starts);
+    return few_enough;
+}
+
+/* The link that moves take: the store's for the share of the evicted bytes that it can hold, and
+ * the host's for the rest. */
+static struct link moving_link(const struct plan *plan, enum direction direction, double share)
+{
+    const struct link *host = &plan->profile.link[direction],
+                      *store = &plan->profile.store.link[direction];
+    return (struct link){
+        1 / (share / store->bytes_per_second + (1 - share) / host->bytes_per_second),
+        share * store->latency_ns + (1 - share) * host->latency_ns};
+}
+
+static void route_through_store(struct extents *extents)
+{
+    const struct plan *plan = extents->plan;
+    struct profile *derived = &extents->derived.profile;
+    uint64_t peak = facts_of(derived, NULL).peak, evicted = peak - min_u64(peak, plan->limit);
+    uint64_t capacity = plan->profile.store.capacity;
+    double share = evicted > capacity ? (double)capacity / (double)evicted : 1;
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)
+        derived->link[direction] = moving_link(plan, direction, share);
+    /* The program's own copies to and from the host then have that link to themselves. */
+    for (size_t step = 0; evicted <= capacity && step < derived->step_count; step++)
+        if (step_is_transfer(&derived->steps[step]))
+            derived->steps[step].kind = STEP_COPY;
+}
+
+bool extents_init(struct extents *extents, const struct plan *plan, size_t most_uses,
+                  struct timeline_fault *fault)
+{
+    const struct profile *profile = &plan->profile;
+    *extents = (struct extents){
+        .plan = plan,
+        .starts = xcalloc(profile->buffer_count + 1, sizeof *extents->starts),
+        .loads = xcalloc(profile->step_count, sizeof *extents->loads),
+        .derived = {.limit = plan->limit,
+                    .chunk = plan->chunk,
+                    .profile = {.device = profile->device,
+                                .link = {profile->link[0], profile->link[1]},
+                                .map_ns = profile->map_ns,
+                                .unmap_ns = profile->unmap_ns,
+                                .fixed = profile->fixed,
+                                .cut_short = profile->cut_short}},
+    };
+    timeline_refuse(fault,
+                    "the footprints cut the buffers too finely to follow; use larger chunks");
+    if (!cut_buffers(extents, most_uses) || !derive_steps(extents, most_uses, fault)) {
+        extents_free(extents);
+        return false;
+    }
+    if (profile->store.present)
+        route_through_store(extents);
+    return true;
+}
+
+void extents_free(struct extents *extents)
+{
+    free(extents->items);
+    free(extents->starts);
+    free(extents->loads);
+    plan_free(&extents->derived);
+}
+
+uint32_t extents_find(const struct extents *extents, uint32_t buffer, uint32_t chunk)
+{
+    uint32_t low = extents->starts[buffer], high = extents->starts[buffer + 1];
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(extents->items[middle].first <= chunk ? &low : &high) = middle;
+    }
+    return low;
+}
+
+uint64_t *extents_blank_bytes(const struct extents *extents)
+{
+    const struct plan *plan = extents->plan;
+    const struct profile *derived = &extents->derived.profile;
+    size_t steps = derived->step_count;
+    uint32_t *places = xcalloc(steps, sizeof *places);
+    for (uint32_t place = 0; place < steps; place++)
+        places[plan_step_at(plan, place)] = place;
+    uint32_t *free_places = facts_free_places(&plan->profile, plan->order);
+    uint64_t *bytes = xcalloc(steps + 1, sizeof *bytes); /* first the changes, then their sums */
+    for (size_t buffer = 0; buffer < plan->profile.buffer_count; buffer++) {
+        uint32_t first = extents->starts[buffer], end = extents->starts[buffer + 1];
+        uint64_t from = steps, freed = min_u64(free_places[buffer] + (uint64_t)1, steps);
+        for (uint32_t index = first; derived->buffers[first].guard && index < end; index++)
+            if (extents->items[index].first_touch != NO_STEP)
+                from = min_u64(from, places[extents->items[index].first_touch]);
+        for (uint32_t index = first; from < steps && index < end; index++) {
+            uint32_t touch = extents->items[index].first_touch;
+            bytes[from] += derived->buffers[index].bytes;
+            bytes[touch == NO_STEP ? freed : places[touch]] -= derived->buffers[index].bytes;
+        }
+    }
+    for (size_t place = 1; place < steps; place++)
+        bytes[place] += bytes[place - 1];
+    free(free_places);
+    free(places);
+    return bytes;
+}
+
+double step_in_place_ns(const struct profile *profile, const struct step *step,
+                        const double traffic[2])
+{
+    return fmax(step->ns, 1e9 * fmax(traffic[TO_DEVICE] / profile->link[TO_DEVICE].bytes_per_second,
+                                     traffic[TO_HOST] / profile->link[TO_HOST].bytes_per_second));
+}

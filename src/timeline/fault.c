@@ -1,0 +1,13 @@
+#include "timeline/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool timeline_refuse(struct timeline_fault *fault, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->text, sizeof fault->text, format, arguments);
+    va_end(arguments);
+    return false;
+}

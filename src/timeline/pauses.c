@@ -1,0 +1,43 @@
+#include "timeline/pauses.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void pauses_free(struct pauses *pauses)
+{
+    for (size_t at = 0; at < GUARD_COUNT; at++)
+        free(pauses->guards[at].copies.items);
+}
+
+double pauses_now(struct pauses *pauses, unsigned guard, double from, double ns)
+{
+    struct guard *state = &pauses->guards[guard - 1];
+    return state->free_at = fmax(state->free_at, from) + ns;
+}
+
+double pauses_after_copy(struct pauses *pauses, unsigned guard, double copied)
+{
+    struct guard *state = &pauses->guards[guard - 1];
+    heap_push(&state->copies, copied, 0);
+    return fmax(state->free_at, copied) + pauses->remap_ns;
+}
+
+double pauses_before_step(struct pauses *pauses, const struct step *step, double start)
+{
+    for (uint64_t rest = step->derived.reaches; rest; rest &= rest - 1) {
+        unsigned guard = (unsigned)__builtin_ctzll(rest) + 1;
+        struct guard *state = &pauses->guards[guard - 1];
+        bool drains = step->derived.drains & guard_bit(guard);
+        while (state->copies.count &&
+               (drains || state->copies.items[0].key <= fmax(start, state->free_at)))
+            pauses_now(pauses, guard, heap_pop(&state->copies).key, pauses->remap_ns);
+        start = fmax(start, state->free_at);
+    }
+    return start;
+}
+
+void pauses_after_step(struct pauses *pauses, const struct step *step, double end)
+{
+    for (uint64_t rest = step->derived.reaches; rest; rest &= rest - 1)
+        pauses->guards[__builtin_ctzll(rest)].free_at = end;
+}

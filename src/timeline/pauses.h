@@ -1,0 +1,43 @@
+/* The pauses in which a guarded buffer's mappings change.
+ *
+ * A buffer is guarded if some kernel gets only part of it. It stays mapped whole, on the device or
+ * the host, under every kernel that can reach it, so its chunks are remapped between those kernels.
+ * A GUARD is a number from 1 to GUARD_COUNT; more buffers than that share them. */
+#ifndef FRUGAL_TIMELINE_PAUSES_H
+#define FRUGAL_TIMELINE_PAUSES_H
+
+#include "format/profile.h"
+#include "timeline/heap.h"
+
+#define GUARD_COUNT 64
+
+static inline uint64_t guard_bit(unsigned guard)
+{
+    return guard ? (uint64_t)1 << (guard - 1) : 0;
+}
+
+struct guard {
+    double free_at;     /* when the last kernel or pause that involves the buffer ends */
+    struct heap copies; /* the ends of copies whose chunks are still to be remapped */
+};
+
+/* All zeros but `remap_ns` is the start. */
+struct pauses {
+    double remap_ns; /* to swap what is mapped at one chunk's address */
+    struct guard guards[GUARD_COUNT];
+};
+
+void pauses_free(struct pauses *pauses);
+
+/* Pauses for NS once it is FROM and the kernels issued so far have ended. Returns the end. */
+double pauses_now(struct pauses *pauses, unsigned guard, double from, double ns);
+
+/* A chunk is to be remapped at the first chance after COPIED. Returns the earliest end of that. */
+double pauses_after_copy(struct pauses *pauses, unsigned guard, double copied);
+
+/* Makes the pauses that are due ahead of STEP, which could otherwise start at START. Returns when
+ * it does. */
+double pauses_before_step(struct pauses *pauses, const struct step *step, double start);
+void pauses_after_step(struct pauses *pauses, const struct step *step, double end);
+
+#endif
