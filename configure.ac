@@ -64,9 +64,26 @@ AS_IF([test "$have_cuda" = yes],
       [AC_MSG_NOTICE([no CUDA: building frugal-plan, frugal-diff and frugal-show alone])])
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 
-# nvcc's examples cannot run without a GPU, so the sanitizer builds have no use for them.
+AC_ARG_VAR([SANITIZER_API], [the Compute Sanitizer API's folder, if it is not in the toolkit])
+have_sanitizer_api=no
+AC_MSG_CHECKING([for the Compute Sanitizer API])
+AS_IF([test "$have_cuda" = yes],
+      [for api in "$SANITIZER_API" "$CUDA_HOME/compute-sanitizer" "$CUDA_HOME"; do
+           AS_IF([test -n "$api" && test -f "$api/include/sanitizer.h"],
+                 [have_sanitizer_api=yes; break])
+       done])
+AC_MSG_RESULT([$have_sanitizer_api])
+AS_IF([test "$have_sanitizer_api" = yes],
+      [AS_IF([test -f "$api/libsanitizer-public.so"], [api_libdir=$api], [api_libdir=$api/lib])
+       CUDA_CPPFLAGS="$CUDA_CPPFLAGS -isystem $api/include"
+       AC_DEFINE([HAVE_SANITIZER_API], [1], [Whether frugal-profile can have --ranges.])
+       AC_DEFINE_UNQUOTED([SANITIZER_LIBDIR], ["$api_libdir"], [Where libsanitizer-public.so is.])],
+      [test "$have_cuda" = yes],
+      [AC_MSG_NOTICE([no Compute Sanitizer API: frugal-profile will lack --ranges])])
+AM_CONDITIONAL([HAVE_SANITIZER_API], [test "$have_sanitizer_api" = yes])
+
 AM_CONDITIONAL([HAVE_CUDA_LIBRARIES],
-               [test "$enable_sanitize" = no && test -f "$CUDA_HOME/include/cublas_v2.h" &&
+               [test "$have_cuda" = yes && test -f "$CUDA_HOME/include/cublas_v2.h" &&
                 test -f "$CUDA_HOME/include/cusolverDn.h"])
 
 AC_CONFIG_FILES([Makefile])

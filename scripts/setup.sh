@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 jobs=$(nproc)
+# shellcheck source=scripts/toolkit.sh
+. scripts/toolkit.sh
 
 # need_packages PACKAGE...: installs those that are missing, and says so.
 need_packages() {
@@ -23,6 +25,24 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# need_cuda [OPTION...]: fetches what configure will need, given these options.
+need_cuda() {
+    local option named=
+    for option; do
+        case $option in
+        --without-cuda | --with-cuda=no) return ;;
+        --with-cuda=yes) ;;
+        --with-cuda=* | CUDA_HOME=*) named=${option#*=} ;;
+        esac
+    done
+    if [[ $named ]]; then
+        CUDA_HOME=$named
+    else
+        need_toolkit
+    fi
+    need_sanitizer_api
+}
+
 # configure_in FOLDER [OPTION...]: the first time, or when given options.
 configure_in() {
     local folder=$1
@@ -31,8 +51,10 @@ configure_in() {
         libelf-dev libglpk-dev libiberty-dev libjansson-dev liblz4-dev libxxhash-dev libyaml-dev \
         libzstd-dev uthash-dev
     [[ -x configure ]] || autoreconf --install
-    mkdir -p "$folder"
-    [[ -f $folder/Makefile && $# == 0 ]] || (cd "$folder" && ../configure --quiet "$@")
+    mkdir -p build "$folder"
+    [[ ! -f $folder/Makefile || $# != 0 ]] || return 0
+    need_cuda "$@"
+    (cd "$folder" && ../configure --quiet "$@")
 }
 
 # build [OPTION...]
