@@ -74,5 +74,5 @@ int main(int argc, char **argv)
         command_misuse("no program to run: put it after --");
     if (!*settings.profile)
         name_after(argv[optind], settings.profile);
-    return launch(&settings, argv + optind);
+    return launch(&(struct run){.settings = &settings, .argv = argv, .command = argv + optind});
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/command.h"
+#include "base/size.h"
 #include "launcher/launcher.h"
 #include "launcher/options.h"
 
@@ -11,8 +12,9 @@ static const char help[] =
     "   or: frugal-run --limit SIZE [OPTION...] -- PROGRAM [ARG...]\n"
     "Run a CUDA program in less GPU memory: to a plan, or paging on demand.\n"
     "\n"
-    "      --limit SIZE         GPU memory for the whole process, or auto for what\n"
-    "                           the card has free (default: the plan's)\n"
+    "      --limit SIZE         GPU memory for the whole process, a share of the\n"
+    "                           plan's peak (50%), or auto for what the card has\n"
+    "                           free (default: the plan's limit)\n"
     "      --strict             fail if the program leaves the plan, or if a step\n"
     "                           does not fit the limit\n" SHARED_HELP;
 
@@ -22,10 +24,22 @@ static const struct option options[] = {
     {0},
 };
 
+/* False, with *SHARE 0, if TEXT is not written as one. */
+static bool take_share(const char *text, double *share)
+{
+    *share = 0;
+    if (!strchr(text, '%'))
+        return false;
+    if (!percent_parse(text, share) || *share <= 0)
+        command_misuse("--limit: '%s' is not a share such as 50%%", text);
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     static struct settings settings = {.store = STORE_AS_PLANNED};
     command_start("frugal-run", EXIT_LAUNCHER);
+    struct run run = {.settings = &settings, .argv = argv};
     int own = 1;
     while (own < argc && strcmp(argv[own], "--") != 0)
         own++;
@@ -33,7 +47,7 @@ int main(int argc, char **argv)
     for (int option; (option = getopt_long(own, argv, ":h", options, NULL)) != -1;) {
         if (option == OPTION_STRICT)
             settings.strict = true;
-        else
+        else if (option != OPTION_LIMIT || !take_share(optarg, &run.share))
             options_take(option, argv, help, &settings);
     }
     if (own + 1 >= argc)
@@ -42,9 +56,13 @@ int main(int argc, char **argv)
         command_misuse("one plan at most, but '%s' is a second", argv[optind + 1]);
     if (optind < own)
         options_take_name(argv[optind], settings.plan);
+    else if (run.share > 0)
+        command_misuse("--limit %g%% is a share of a plan's peak; with no plan, give a size",
+                       run.share);
     else if (!settings.limit)
         command_misuse("give a plan, or --limit to page on demand");
     if (*settings.plan && settings.chunk)
         command_misuse("--chunk does not go with a plan, which has its own");
-    return launch(&settings, argv + own + 1);
+    run.command = argv + own + 1;
+    return launch(&run);
 }

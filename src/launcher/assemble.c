@@ -224,9 +224,11 @@ static void describe_device(const struct process *process, struct profile *profi
         profile->measured_ns = (double)(process->stats.end_ns - process->stats.start_ns);
 }
 
-bool assemble_profile(const char *trace, const struct process *process, struct profile *profile)
+bool assemble_profile(const char *stem, const struct process *process, struct profile *profile)
 {
-    FILE *stream = fopen(trace, "r");
+    char trace[PATH_MAX + sizeof SESSION_TRACE];
+    snprintf(trace, sizeof trace, "%s" SESSION_TRACE, stem);
+    FILE *stream = fopen(trace, "re");
     if (!stream) {
         message("cannot read the recording %s: %s", trace, strerror(errno));
         return false;

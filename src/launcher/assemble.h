@@ -6,6 +6,6 @@
 
 /* Fills the empty PROFILE, which the caller frees either way. A trace that was cut short gives
  * the steps that had run. Reports and returns false on failure. */
-bool assemble_profile(const char *trace, const struct process *process, struct profile *profile);
+bool assemble_profile(const char *stem, const struct process *process, struct profile *profile);
 
 #endif

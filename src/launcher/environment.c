@@ -1,3 +1,7 @@
+/* Two libraries are preloaded, so that neither a program's DT_RPATH nor a script that resets
+ * LD_LIBRARY_PATH can get in the way. The shim is libcuda.so.1, and depends on the real driver
+ * under another name. Before it comes an empty libcuda.so that depends on both: it serves programs
+ * that open that name, and its run path, the session's folder, is where the driver is found. */
 #include "launcher/environment.h"
 
 #include <dlfcn.h>
@@ -11,57 +15,8 @@
 #include "base/xalloc.h"
 #include "session/session.h"
 
-/* A plan can set these variables and no others. */
-static const struct {
-    const char *name, *value;
-} allocator_variables[] = {
-    {"PYTORCH_NO_CUDA_MEMORY_CACHING", "1"},
-    {"XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},
-    {"PYTORCH_CUDA_ALLOC_CONF", NULL},
-    {"PYTORCH_ALLOC_CONF", NULL},
-};
-
-static const char *recorded_value(const struct profile *recorded, const char *name)
-{
-    size_t length = strlen(name);
-    for (size_t i = 0; recorded && i < recorded->environment.count; i++) {
-        const char *setting = recorded->environment.items[i];
-        if (strncmp(setting, name, length) == 0 && setting[length] == '=')
-            return setting + length + 1;
-    }
-    return NULL;
-}
-
-void environment_expose_tensors(const struct profile *recorded, const char *program)
-{
-    bool python = strncmp(basename(program), "python", 6) == 0 || strstr(program, "torchrun");
-    if (python && !recorded && !getenv(allocator_variables[0].name))
-        message("setting %s=1 to see each tensor; PyTorch cannot capture CUDA graphs with its "
-                "cache off, and CuPy needs cupy.cuda.set_allocator(None)",
-                allocator_variables[0].name);
-
-    for (size_t i = 0; i < ARRAY_COUNT(allocator_variables); i++) {
-        const char *value = recorded_value(recorded, allocator_variables[i].name);
-        if (!value)
-            value = allocator_variables[i].value;
-        if (value)
-            setenv(allocator_variables[i].name, value, false);
-    }
-}
-
-bool environment_record(struct profile *profile)
-{
-    bool added = true;
-    for (size_t i = 0; added && i < ARRAY_COUNT(allocator_variables); i++) {
-        const char *value = getenv(allocator_variables[i].name);
-        if (!value)
-            continue;
-        char *setting = xformat("%s=%s", allocator_variables[i].name, value);
-        added = profile_add_string(profile, &profile->environment, setting);
-        free(setting);
-    }
-    return added;
-}
+/* A link to the shim's folder, through which it finds any libraries that were installed with it. */
+#define INSTALLED "installed"
 
 static bool find_driver(char path[PATH_MAX])
 {
@@ -70,19 +25,25 @@ static bool find_driver(char path[PATH_MAX])
     return driver && dlinfo(driver, RTLD_DI_LINKMAP, &map) == 0 && realpath(map->l_name, path);
 }
 
-static bool find_shim(char path[PATH_MAX])
+static bool find_shim_folder(char path[PATH_MAX])
 {
+    static const char *const libraries[] = {"libcuda.so.1", "libcuda.so"};
     char command[PATH_MAX];
     if (!realpath("/proc/self/exe", command)) {
         message("cannot find this command's folder: %s", strerror(errno));
         return false;
     }
     *strrchr(command, '/') = '\0';
-    char *expected = xformat("%s/../lib/frugal/libcuda.so.1", command);
-    bool found = realpath(expected, path);
-    if (!found)
-        message("cannot find the shim at %s: %s", expected, strerror(errno));
-    free(expected);
+    bool found = true;
+    for (size_t i = 0; found && i < ARRAY_COUNT(libraries); i++) {
+        char *expected = xformat("%s/../lib/frugal/%s", command, libraries[i]);
+        found = realpath(expected, path);
+        if (!found)
+            message("cannot find the shim at %s: %s", expected, strerror(errno));
+        free(expected);
+    }
+    if (found)
+        *strrchr(path, '/') = '\0';
     return found;
 }
 
@@ -96,38 +57,36 @@ static bool link_into(const char *folder, const char *name, const char *target)
     return linked;
 }
 
-static void prepend(const char *variable, const char *item)
+static void set_list(const char *variable, const char *first, const char *second)
 {
-    const char *rest = getenv(variable);
-    char *list = rest && *rest ? xformat("%s:%s", item, rest) : xformat("%s", item);
+    bool both = first && *first && second && *second;
+    char *list = xformat("%s%s%s", first ? first : "", both ? ":" : "", second ? second : "");
     setenv(variable, list, true);
     free(list);
 }
 
 bool environment_insert_shim(const char *folder)
 {
-    static const char separators[] = " :";
-    char driver[PATH_MAX], shim[PATH_MAX];
-    if (!find_shim(shim))
+    char driver[PATH_MAX], installed[PATH_MAX];
+    if (!find_shim_folder(installed))
         return false;
     if (!find_driver(driver)) {
         message("found no CUDA driver (libcuda.so.1), so the program runs without the shim");
         return true;
     }
-    if (!link_into(folder, SESSION_DRIVER, driver) || !link_into(folder, "libcuda.so.1", shim) ||
-        !link_into(folder, "libcuda.so", shim))
+    if (!link_into(folder, SESSION_DRIVER, driver) || !link_into(folder, INSTALLED, installed) ||
+        !link_into(folder, "libcuda.so.1", INSTALLED "/libcuda.so.1") ||
+        !link_into(folder, "libcuda.so", INSTALLED "/libcuda.so"))
         return false;
 
-    /* The shim's real path lets it find the libraries beside it, but the loader cannot quote. */
-    if (strpbrk(shim, separators))
-        snprintf(shim, sizeof shim, "%s/libcuda.so.1", folder);
-    if (strpbrk(shim, separators) || strchr(folder, ':')) {
-        message("the loader cannot use %s, which has a space or a colon; set TMPDIR", folder);
-        return false;
-    }
-    /* Preloading beats a program's DT_RPATH; the search path serves dlopen("libcuda.so"). */
-    prepend("LD_PRELOAD", shim);
-    prepend("LD_LIBRARY_PATH", folder);
+    /* After the user's libraries, which then find the shim where they would find the driver. */
+    char *preloaded = xformat("%s/libcuda.so:%s/" INSTALLED "/libcuda.so.1", folder, folder);
+    set_list("LD_PRELOAD", getenv("LD_PRELOAD"), preloaded);
+    free(preloaded);
+    /* For a script that resets LD_PRELOAD. */
+    set_list("LD_LIBRARY_PATH", folder, getenv("LD_LIBRARY_PATH"));
+    /* AddressSanitizer insists on being loaded first, but the shim hides none of its symbols. */
+    set_list("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
     setenv(SESSION_VARIABLE, folder, true);
     return true;
 }

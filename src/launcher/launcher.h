@@ -2,10 +2,10 @@
 #ifndef FRUGAL_LAUNCHER_LAUNCHER_H
 #define FRUGAL_LAUNCHER_LAUNCHER_H
 
-#include "session/session.h"
+#include "launcher/run.h"
 
-/* Runs COMMAND, writes what SETTINGS ask for, and returns the status to exit with. If a signal
- * ended the program, the same signal ends the caller instead. */
-int launch(struct settings *settings, char **command);
+/* Runs the command, writes what the settings ask for, and returns the status to exit with. If a
+ * signal ended the program, the same signal ends the caller instead. */
+int launch(struct run *run);
 
 #endif

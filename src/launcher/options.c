@@ -1,10 +1,10 @@
 #include "launcher/options.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/command.h"
+#include "base/message.h"
 #include "base/size.h"
 
 static uint64_t take_size(const char *option, const char *text)
@@ -12,7 +12,10 @@ static uint64_t take_size(const char *option, const char *text)
     uint64_t bytes;
     if (!size_parse(text, &bytes) || !bytes)
         command_misuse("%s: '%s' is not a size such as 16GiB%s", option, text,
-                       strchr(text, '%') ? " (only frugal-plan takes a share of the peak)" : "");
+                       strchr(text, '%') ? " (a share needs a plan to take it of)" : "");
+    struct hint hint = size_hint(text, false);
+    if (*hint.text && strcmp(option, "--resident") != 0)
+        message("%s %s is very little%s", option, text, hint.text);
     return bytes;
 }
 
@@ -36,11 +39,10 @@ static int take_store(const char *text)
 {
     if (strcmp(text, "host") == 0)
         return STORE_ON_HOST;
-    const char *digits = strncmp(text, "gpu:", 4) == 0 ? text + 4 : "";
-    size_t length = strspn(digits, "0123456789");
-    if (!length || length > 4 || digits[length])
+    uint32_t device;
+    if (!store_parse(text, &device))
         command_misuse("--store: '%s' is neither host nor a device such as gpu:1", text);
-    return (int)strtol(digits, NULL, 10);
+    return (int)device;
 }
 
 void options_take_name(const char *name, char field[PATH_MAX])

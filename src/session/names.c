@@ -1,5 +1,8 @@
+#include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -30,22 +33,38 @@ bool session_name_varies(const char *name)
     return false;
 }
 
-bool session_expand(const char *name, char expanded[PATH_MAX])
+enum unknown { UNKNOWN_REPORTED, UNKNOWN_REFUSED, ALL_AS_PATTERN };
+
+/* The text of the directive or plain character at AT, or NULL if it is not known. */
+static const char *value_at(const char *at, size_t length, enum unknown unknown, char word[256])
+{
+    bool varies = length > 1 && at[1] != '%';
+    if (unknown == ALL_AS_PATTERN) {
+        snprintf(word, 256, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+        return varies ? "*" : word;
+    }
+    if (length > 2) {
+        snprintf(word, 256, "%.*s", (int)length - 4, at + 3);
+        return getenv(word);
+    }
+    if (varies)
+        snprintf(word, 256, "%d", getpid());
+    else
+        snprintf(word, 256, "%c", *at);
+    return varies && unknown == UNKNOWN_REFUSED ? NULL : word;
+}
+
+static bool expand(const char *name, enum unknown unknown, char expanded[PATH_MAX])
 {
     size_t used = 0;
     expanded[0] = '\0';
     for (const char *at = name; *at;) {
         size_t length = *at == '%' ? directive_length(at) : 1;
-        char word[256] = {*at};
-        const char *value = word;
-        if (length > 2) {
-            snprintf(word, sizeof word, "%.*s", (int)length - 4, at + 3);
-            value = getenv(word);
-        } else if (length == 2 && at[1] == 'p') {
-            snprintf(word, sizeof word, "%d", getpid());
-        }
+        char word[256];
+        const char *value = value_at(at, length, unknown, word);
         if (!value) {
-            message("%s: the variable %s is not set in process %d", name, word, getpid());
+            if (unknown == UNKNOWN_REPORTED)
+                message("%s: the variable %s is not set in process %d", name, word, getpid());
             return false;
         }
         used += (size_t)snprintf(expanded + used, PATH_MAX - used, "%s", value);
@@ -56,4 +75,36 @@ bool session_expand(const char *name, char expanded[PATH_MAX])
         at += length;
     }
     return true;
+}
+
+bool session_expand(const char *name, char expanded[PATH_MAX])
+{
+    return expand(name, UNKNOWN_REPORTED, expanded);
+}
+
+bool session_expand_known(const char *name, char expanded[PATH_MAX])
+{
+    return expand(name, UNKNOWN_REFUSED, expanded);
+}
+
+void session_name_pattern(const char *name, char pattern[PATH_MAX])
+{
+    expand(name, ALL_AS_PATTERN, pattern);
+}
+
+bool session_can_write(const char *path, const char *name)
+{
+    if (strcmp(path, "-") == 0)
+        return true;
+    struct stat existing;
+    bool exists = stat(path, &existing) == 0, missing = !exists && errno == ENOENT;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    if ((exists && S_ISDIR(existing.st_mode)) || (missing && path[strlen(path) - 1] == '/'))
+        errno = exists ? EISDIR : ENOENT;
+    else if ((exists || missing) &&
+             access(exists && !S_ISREG(existing.st_mode) ? path : dirname(folder), W_OK) == 0)
+        return true;
+    message("cannot write %s: %s", name, strerror(errno));
+    return false;
 }

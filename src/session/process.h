@@ -13,6 +13,7 @@ struct status {
     pid_t pid;
     bool started;        /* it allocated device memory, and so was managed */
     bool planned;        /* it has a plan */
+    bool has_footprints; /* the plan was made from measured ranges */
     bool failed;         /* the launcher must exit 125; the shim has said why */
     bool stopped;        /* by --stop-after */
     bool ended;          /* the trace is complete */

@@ -51,6 +51,15 @@ bool session_name_is_valid(const char *name);
  * or the result is too long. */
 bool session_expand(const char *name, char expanded[PATH_MAX]);
 
+/* The same, but silently false if NAME has a %p or a variable that is not set. */
+bool session_expand_known(const char *name, char expanded[PATH_MAX]);
+
+/* A glob(3) pattern for all that NAME may expand to. */
+void session_name_pattern(const char *name, char pattern[PATH_MAX]);
+
+/* Whether the file PATH could be written. If not, reports it under NAME. */
+bool session_can_write(const char *path, const char *name);
+
 /* The most host memory that a process which holds none yet may page-lock: the lesser of LIMIT (0
  * for none) and session_host_room. *SOURCE names which it was. */
 uint64_t session_host_limit(uint64_t limit, const char **source);

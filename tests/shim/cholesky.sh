@@ -35,4 +35,4 @@ for ((seed = 0; seed < seeds; seed++)); do
     on_schedule $seed 0 replay_on_plan
     on_gpu || on_schedule $seed 1 replay_on_plan
 done
-contains err "^frugal-run: peak .* of .*, moved .* in and .* out, ${report[steps]} of ${report[steps]} steps matched the plan, 0 fetches on demand\$"
+contains err "^frugal-run: peak .* of .*, moved .* in and .* out, the plan (fetched 100% .*|had nothing to fetch), 0 fetches on demand\$"

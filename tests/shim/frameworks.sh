@@ -4,6 +4,8 @@
 # shellcheck source=tests/shim/lib.sh
 . "${FRUGAL_SOURCE:?}/tests/shim/lib.sh"
 
+unset "${!PYTORCH_@}" NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT NO_MEMORY_PLANNER DEV
+
 # sees VALUE COMMAND...: the program finds `name` set so.
 sees() {
     local value=$1
@@ -22,14 +24,49 @@ while read -r name value own; do
     expect 0 frugal-plan --effort 0 --limit 100% -o plan.yaml profile.yaml
     sees "$own" frugal-run plan.yaml
 done <<'END'
-PYTORCH_NO_CUDA_MEMORY_CACHING 1 0
+PYTORCH_ALLOC_CONF backend:cudaMallocAsync backend:native
+PYTORCH_CUDA_ALLOC_CONF backend:cudaMallocAsync expandable_segments:True
 XLA_PYTHON_CLIENT_ALLOCATOR platform bfc
+NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT 0 10
+NO_MEMORY_PLANNER 1 0
+DEV CUDA NV
 END
 
+# variables COMMAND...: the frameworks' variables under a launcher, on one line.
+variables() {
+    ends 0 "$@" -- printenv
+    grep -E '^(PYTORCH_|NO_MEMORY_PLANNER)' out | sort | xargs >variables
+}
+
+# PyTorch's other options stay, whichever of its two variables it reads.
+merged=max_split_size_mb:64,backend:cudaMallocAsync
+for launch in "frugal-run --limit auto" "frugal-run plan.yaml"; do
+    read -ra command <<<"$launch"
+    variables env PYTORCH_ALLOC_CONF=max_split_size_mb:64 "${command[@]}"
+    contains variables "PYTORCH_ALLOC_CONF=$merged PYTORCH_CUDA_ALLOC_CONF=$merged\$"
+    variables env PYTORCH_NO_CUDA_MEMORY_CACHING=1 "${command[@]}"
+    lacks variables ALLOC_CONF
+done
+
+# A plan that was recorded with PyTorch's cache off runs so, whether or not each rank has its own.
+expect 0 frugal-plan --effort 0 --limit 100% -o old.0.yaml "$FRUGAL_SOURCE/tests/samples/v1.profile.yaml"
+for plan in old.0.yaml 'old.%q{RANK}.yaml'; do
+    variables frugal-run "$plan"
+    contains variables '^PYTORCH_NO_CUDA_MEMORY_CACHING=1$'
+done
+
+# A notice depends on the libraries that are loaded, and not on the program's name.
 ln -s "$FRUGAL_BUILD/tests/programs/scenario" python3
 ends 0 frugal-profile -o profile.yaml -- ./python3 simple
-contains err '^frugal-profile: .*PyTorch cannot capture'
-ends 0 frugal-profile -o profile.yaml -- scenario simple
+lacks err 'PyTorch|CuPy'
+mkdir cupy
+cc -shared -x c -o libc10_cuda.so /dev/null
+cp libc10_cuda.so cupy/core.so
+LD_PRELOAD=$PWD/libc10_cuda.so ends 0 frugal-profile -o profile.yaml -- scenario simple
+contains err '^frugal-profile: PyTorch .*stream-ordered'
+lacks err CuPy
+LD_PRELOAD=$PWD/cupy/core.so ends 0 frugal-profile -o profile.yaml -- scenario simple
+contains err '^frugal-profile: CuPy.*set_allocator'
 lacks err PyTorch
 
 # The answers fall as the program allocates, and are the profiled ones whatever the limit or card.
@@ -47,12 +84,12 @@ survives 4 scenario tensors
 # Sites tell allocations apart, and do not depend on where the program was loaded.
 sites() {
     ends 0 frugal-profile -o profile.yaml -- scenario train
-    grep -Eo 'site: [^,}]*' profile.yaml
+    grep -Eo 'site: [^*][^,}]*' profile.yaml
 }
 sites >first
 sites | cmp - first || fail "sites differ from run to run"
 holds "$(sort -u first | wc -l) == 4" "$(sort first | uniq -c)"
-contains first 'scenario[:+].*0x'
+contains first 'scenario[:+].*0x|training\.c:[0-9]+'
 
 # Another user of CUPTI.
 plain scenario simple
@@ -67,11 +104,13 @@ lacks err '^subscribed: 0'
 
 rest_needs_software_driver "count driver calls and time a wait"
 
-# Once ranges of each size exist, more tensors cost no allocation, mapping or device-wide wait.
+# Once ranges of each size exist, more tensors cost no mapping, and no allocation but the one whose
+# cuMemFree makes each of the program's wait as it would alone.
 costly_calls() {
     plain scenario "$@"
+    local frees=${card[cuMemFree]}
     same frugal-run --limit auto -- scenario "$@"
-    echo $((card[cuMemAlloc] + card[cuMemFree] + card[cuMemCreate] + card[cuMemMap] +
+    echo $((card[cuMemAlloc] + card[cuMemFree] - 2 * frees + card[cuMemCreate] + card[cuMemMap] +
         card[cuCtxSynchronize] + card[cuStreamSynchronize]))
 }
 holds "$(costly_calls tensors turns=2000) - $(costly_calls tensors turns=1000) < 50"

@@ -45,3 +45,15 @@ near "$(figure bytes-per-second out)" 20e6
 profile --limit "$limit" -- scenario train iterations=2
 idle=$(grep -Eo 'idle-ns: [0-9]+' profile.yaml | awk '{ sum += $2 } END { print sum + 0 }')
 holds "$idle < 0.05 * ${card[compute-ns]}"
+
+# CUDA 12's CUPTI serves a driver of its own age, and any driver if the program has loaded it.
+older=$FRUGAL_BUILD/tests/softgpu/lib12
+for setting in "LD_LIBRARY_PATH=$older:$LD_LIBRARY_PATH" "LD_PRELOAD=$older/libcupti.so.12"; do
+    # shellcheck disable=SC2016 # for the inner shell
+    same env "$setting" frugal-profile -o profile.yaml -- \
+        sh -c 'LD_DEBUG=files exec scenario train iterations=2 ns=3000000'
+    contains err 'libcupti.so.12'
+    lacks err 'libcupti.so.13'
+    grep 'name: forward' profile.yaml >forward
+    near "$(figure ns forward)" 3000000
+done

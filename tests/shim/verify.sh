@@ -37,7 +37,7 @@ while read -r kernel program; do
     [[ ${pasted[*]} == "$first" ]] || fail "the remedy was $first, and then ${pasted[*]}"
 
     # A fault gives no address, so the remedy lists suspects. The two from `prepare` are enough.
-    mapfile -t pasted < <(printf '%s\n' "${pasted[@]}" | sed -n 's/^scenario:prepare/--resident=&/p')
+    mapfile -t pasted < <(printf '%s\n' "${pasted[@]}" | sed -En 's/^[^<]*[(:]prepare/--resident=&/p')
     profile --verify "${pasted[@]}" -- "${command[@]}"
     check "report[kept-resident] == 2 * block"
     room 3

@@ -269,8 +269,6 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
     const struct private_table *driver = private_table();
     if (!clock || !driver)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    if (!getenv("SOFTGPU_CUPTI_CLOCK"))
-        return CUPTI_SUCCESS;
     if (driver->is_initialized())
         return CUPTI_ERROR_INVALID_OPERATION;
     record_epoch = clock();

@@ -1,96 +1,121 @@
 #include "shim/alloc/callsite.h"
 
-#include <execinfo.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 
-#include "shim/alloc/symbol.h"
+#include "session/lines.h"
+#include "shim/alloc/frame_label.h"
+#include "shim/alloc/python_line.h"
 #include "shim/replay/player.h"
 
-#define MOST_FRAMES 24
-/* One frame is often a wrapper that every allocation shares. In stripped code a statically linked
- * runtime cannot be told from the program, so a frame with no name counts for less. */
-#define LABEL_WEIGHT 6
-#define NAMED_WEIGHT 2
+#define PYTHON_LABEL_BYTES 256
 
-struct frame {
+/* What is known of one native stack. Stacks with the same symbols share it. */
+struct native_site {
     struct entry entry;
-    enum { PROGRAM, PLUMBING, OUTERMOST } role;
-    struct symbol symbol;
+    struct name *symbols, *source;
+    bool in_plan; /* by its symbols */
 };
 
-static struct entry *frames;
+static struct entry *native_sites;
 
-static bool matches_any(const char *const *patterns, const char *text)
+/* The labels of the latest allocation, any of which a selector may match. */
+static const struct native_site *latest_native;
+static const struct name *latest_python;
+
+static bool plan_has_site(const char *label)
 {
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
+    const struct profile *profile = &player_plan()->profile;
+    const char *compared = NULL;
+    for (size_t i = 0; i < profile->buffer_count; i++) {
+        const char *site = profile->buffers[i].site;
+        if (site && site != compared && strcmp(site, label) == 0)
             return true;
+        compared = site;
+    }
     return false;
 }
 
-static const struct frame *frame_at(const void *address)
+static struct native_site *find_native_site(const struct call_stack *stack)
 {
-    static const char *const runtimes[] = {"libcuda.so*", "libcudart*", "libc10*", "lib?san.so*",
-                                           NULL};
-    static const char *const allocators[] = {"cudaMalloc*", "libcudart_static_*", "__cudart*",
-                                             "_ZN6cudart*", "_ZN2at*empty*",      NULL};
-
-    struct frame *frame = table_find(frames, (uintptr_t)address);
-    if (frame || !(frame = table_create(&frames, (uintptr_t)address, sizeof *frame)))
-        return frame;
-    if (!symbol_find(address, &frame->symbol) || fnmatch("libc[.-]*", frame->symbol.module, 0) == 0)
-        frame->role = OUTERMOST;
-    else if (matches_any(runtimes, frame->symbol.module) ||
-             matches_any(allocators, frame->symbol.function))
-        frame->role = PLUMBING;
-    return frame;
+    struct name *symbols = frame_label_symbols(stack), *source = frame_label_source(stack);
+    if (!symbols || !source)
+        return NULL;
+    uint64_t key = symbols->entry.key + 3 * source->entry.key;
+    struct native_site *site = table_find(native_sites, key);
+    if (site || !(site = table_create(&native_sites, key, sizeof *site)))
+        return site;
+    site->symbols = symbols;
+    site->source = source;
+    site->in_plan = plan_has_site(symbols->text);
+    return site;
 }
 
 struct name *callsite_here(void)
 {
-    void *addresses[MOST_FRAMES];
-    int count = backtrace(addresses, MOST_FRAMES);
-
-    char label[LABEL_WEIGHT * (sizeof(struct symbol) + 16)] = "unknown";
-    const char *module = "";
-    size_t length = 0;
-    for (int i = 0, weight = 0; i < count && weight < LABEL_WEIGHT; i++) {
-        const struct frame *frame = frame_at(addresses[i]);
-        if (!frame || frame->role == OUTERMOST)
-            break;
-        if (frame->role == PLUMBING)
-            continue;
-        const struct symbol *symbol = &frame->symbol;
-        bool same = strcmp(module, symbol->module) == 0;
-        length += (size_t)snprintf(label + length, sizeof label - length, "%s%s%s%s+0x%" PRIxPTR,
-                                   length ? "/" : "", same ? "" : symbol->module, same ? "" : ":",
-                                   symbol->function, symbol->offset);
-        module = symbol->module;
-        weight += *symbol->function ? NAMED_WEIGHT : 1;
-    }
-    /* The label is pasted into shells and matched as a glob. */
-    for (char *special = label; (special = strpbrk(special, "'\\*?[")); special++)
-        *special = '_';
-    return name_intern(label);
+    struct call_stack *stack = call_stack_here();
+    if (!stack || (!stack->data && !(stack->data = find_native_site(stack))))
+        return NULL;
+    const struct native_site *native = stack->data;
+    char label[PYTHON_LABEL_BYTES];
+    struct name *python = python_line_here(label, sizeof label) ? frame_label_intern(label) : NULL;
+    latest_native = native;
+    latest_python = python;
+    return native->in_plan ? native->symbols : python ? python : native->source;
 }
 
-static bool selects(const char *selector, const char *site, uint64_t bytes)
+/* FRAME is "solver.cu:42 (make_tile)" or "solver:make_tile+0x2c". A selector may be all of it, its
+ * file and line (under any folder), or its function. */
+static bool selects_frame(const char *selector, char *frame)
+{
+    if (fnmatch(selector, frame, 0) == 0)
+        return true;
+    char *function = strstr(frame, " ("), *end = frame + strlen(frame) - 1;
+    if (function && *end == ')') {
+        *function = *end = '\0';
+        return fnmatch(basename(selector), frame, 0) == 0 ||
+               fnmatch(selector, function + 2, 0) == 0;
+    }
+    char *offset = strrchr(frame, '+'), *colon = strchr(frame, ':');
+    if (offset)
+        *offset = '\0';
+    return fnmatch(selector, colon && colon[1] != ':' ? colon + 1 : frame, 0) == 0;
+}
+
+static bool selects_label(const char *selector, const struct name *label)
+{
+    if (!label)
+        return false;
+    if (fnmatch(selector, label->text, 0) == 0)
+        return true;
+    for (const char *at = label->text; at;) {
+        const char *end = strstr(at, FRAME_SEPARATOR);
+        char frame[2 * LINE_FRAME_BYTES];
+        snprintf(frame, sizeof frame, "%.*s", end ? (int)(end - at) : (int)strlen(at), at);
+        if (*frame && selects_frame(selector, frame))
+            return true;
+        at = end ? end + strlen(FRAME_SEPARATOR) : NULL;
+    }
+    return false;
+}
+
+static bool selects(const char *selector, uint64_t bytes)
 {
     uint64_t size;
     if (strncmp(selector, "size=", 5) == 0)
         return size_parse(selector + 5, &size) && size == bytes;
-    return fnmatch(selector, site, 0) == 0;
+    return fnmatch(selector, latest_native->symbols->text, 0) == 0 ||
+           selects_label(selector, latest_native->source) || selects_label(selector, latest_python);
 }
 
 bool callsite_is_resident(const char *site, uint64_t bytes)
 {
+    (void)site;
     for (const char *given = shim.settings->selectors; *given; given += strlen(given) + 1)
-        if (selects(given, site, bytes))
+        if (selects(given, bytes))
             return true;
     const struct strings *stored = &player_plan()->profile.resident;
     for (size_t i = 0; i < stored->count; i++)
-        if (selects(stored->items[i], site, bytes))
+        if (selects(stored->items[i], bytes))
             return true;
     return false;
 }

@@ -7,11 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "session/frameworks.h"
 #include "shim/core/state.h"
 
 static struct settings settings;
-static char stem[PATH_MAX];
-static atomic_bool joined;
+static char session_path[PATH_MAX], stem[PATH_MAX];
+static atomic_bool asked_to_join, joined;
 
 static bool read_settings(const char *folder)
 {
@@ -59,18 +60,44 @@ static void leave_in_child(void)
     shim.stats = NULL;
 }
 
+/* A replay has had its notices when it was profiled, and so has the second run of --ranges. */
+static void notice_frameworks(void)
+{
+    unsigned fresh = frameworks_loaded() & ~shim.status->frameworks;
+    shim.status->frameworks |= fresh;
+    if (!*settings.plan && settings.ranges == settings.measure)
+        frameworks_announce(fresh);
+}
+
+/* A program that opens the driver by its path gets the library that the shim depends on, and
+ * initialises it without a call to any hook. */
+__attribute__((destructor)) static void notice_bypass(void)
+{
+    const char *folder = getenv(SESSION_VARIABLE);
+    if (asked_to_join || !folder)
+        return;
+    CUcontext context;
+    CUresult (*get_context)(CUcontext *) = driver_symbol("cuCtxGetCurrent");
+    CUresult result = get_context ? get_context(&context) : CUDA_ERROR_NOT_FOUND;
+    if ((result == CUDA_SUCCESS || result == CUDA_ERROR_DEINITIALIZED) && share_process(folder))
+        shim.status->bypassed = true;
+}
+
 static void join(void)
 {
+    asked_to_join = true;
     const char *folder = getenv(SESSION_VARIABLE);
     if (!folder || !read_settings(folder) || !share_process(folder)) {
         message("process %d runs without frugal: %s: %s", getpid(),
                 folder ? folder : SESSION_VARIABLE, folder ? strerror(errno) : "not set");
         return;
     }
+    snprintf(session_path, sizeof session_path, "%s", folder);
     message_prefix = settings.command;
     shim.settings = &settings;
     shim.card->free = settings.show_free;
     pthread_atfork(NULL, NULL, leave_in_child);
+    notice_frameworks();
     joined = driver_load();
     shim.status->failed = !joined;
 }
@@ -87,10 +114,25 @@ bool session_is_joined(void)
     return joined;
 }
 
+static bool name_output(const char *name, char expanded[PATH_MAX])
+{
+    if (!session_expand(name, expanded))
+        return false;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", *expanded == '/' ? "" : settings.folder, expanded);
+    return !session_name_varies(name) || session_can_write(path, expanded);
+}
+
 bool session_name_outputs(void)
 {
-    return session_expand(settings.profile, shim.status->profile) &&
-           session_expand(settings.report, shim.status->report);
+    notice_frameworks();
+    return name_output(settings.profile, shim.status->profile) &&
+           name_output(settings.report, shim.status->report);
+}
+
+const char *session_folder(void)
+{
+    return session_path;
 }
 
 const char *session_trace_path(void)

@@ -15,6 +15,9 @@ bool session_is_joined(void);
 /* Expands the names of the files to write. Reports and returns false on failure. */
 bool session_name_outputs(void);
 
+/* The folder that the launcher made. */
+const char *session_folder(void);
+
 const char *session_trace_path(void);
 
 #endif

@@ -190,7 +190,12 @@ static void *forget_range(void *start)
 HOOK(cuMemAllocManaged, , 6000, (CUdeviceptr * address, size_t bytes, unsigned flags),
      (address, bytes, flags))
 {
-    return passed_through(note_range(real(address, bytes, flags), address, bytes, false));
+    CUresult result = note_range(real(address, bytes, flags), address, bytes, false);
+    if (hook_lock_after(result)) {
+        shim.stats->managed += bytes;
+        shim_unlock();
+    }
+    return passed_through(result);
 }
 
 HOOK(cuMemCreate, , 10020,
@@ -198,7 +203,12 @@ HOOK(cuMemCreate, , 10020,
       unsigned long long flags),
      (handle, size, properties, flags))
 {
-    return passed_through(real(handle, size, properties, flags));
+    CUresult result = real(handle, size, properties, flags);
+    if (hook_lock_after(result)) {
+        shim.stats->own_vmm += properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? size : 0;
+        shim_unlock();
+    }
+    return passed_through(result);
 }
 
 HOOK(cuMemAllocHost, _v2, 3020, (void **start, size_t bytes), (start, bytes))

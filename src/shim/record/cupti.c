@@ -2,13 +2,17 @@
 
 #include <cupti.h>
 #include <dlfcn.h>
-#include <time.h>
+#include <fnmatch.h>
+#include <link.h>
 
 #include "config.h"
 #include "shim/memory/digest.h"
 #include "shim/record/trace.h"
 
-#define LIBRARY "libcupti.so.13"
+/* CUPTI 12.0 says 18, and from CUDA 13 on it gives the toolkit's version. The fields of the records
+ * that are read here have the same offsets in all of these. */
+#define OLDEST_VERSION 18
+#define TOO_NEW_VERSION 140000
 #define BUFFER_BYTES (256 * KIB)
 /* PyTorch's profiler uses CUSTOM0 and CUSTOM1. */
 #define STEP_IDS CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2
@@ -20,8 +24,8 @@
     X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord)                  \
     X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityPopExternalCorrelationId)                  \
     X(cuptiActivityPushExternalCorrelationId) X(cuptiActivityRegisterCallbacks)                    \
-    X(cuptiActivityRegisterTimestampCallback) X(cuptiGetResultString) X(cuptiGetTimestamp)         \
-    X(cuptiEnableDomain) X(cuptiGetVersion) X(cuptiSubscribe)
+    X(cuptiEnableDomain) X(cuptiGetResultString) X(cuptiGetTimestamp) X(cuptiGetVersion)           \
+    X(cuptiSubscribe)
 /* clang-format on */
 #define CUPTI_LOAD(name) &&(cupti.name = dlsym(library, #name))
 #define CUPTI_CALL(function, ...) succeeded(cupti.function(__VA_ARGS__), #function)
@@ -114,13 +118,6 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
         SAY_ONCE("CUPTI dropped records, so some steps have no duration in the profile");
 }
 
-static uint64_t monotonic_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* A driver call made inside one of the runtime's may get no record, and so no correlation, of its
  * own. Its callback gives the number that the device work will carry. */
 static void note_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -133,23 +130,47 @@ static void note_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId 
         write_correlation(call->correlationId, current_step);
 }
 
+static int find_loaded(struct dl_phdr_info *library, size_t size, void *path)
+{
+    (void)size;
+    bool found = fnmatch("libcupti*.so*", basename(library->dlpi_name), 0) == 0;
+    if (found)
+        *(const char **)path = library->dlpi_name;
+    return found;
+}
+
+/* A framework brings its own, and two copies in a process would conflict. Otherwise the driver
+ * decides: CUPTI 13 refuses an older one. */
+static void *open_library(void)
+{
+    const char *loaded = NULL;
+    if (dl_iterate_phdr(find_loaded, &loaded))
+        return dlopen(loaded, RTLD_LAZY);
+    int version = 0;
+    driver.cuDriverGetVersion(&version);
+    const char *const names[] = {"libcupti.so.13", CUPTI_LIBDIR "/libcupti.so.13",
+                                 "libcupti.so.12"};
+    void *library = NULL;
+    for (size_t i = version < 13000 ? 2 : 0; !library && i < ARRAY_COUNT(names); i++)
+        library = dlopen(names[i], RTLD_LAZY);
+    return library;
+}
+
 static bool load(void)
 {
-    void *library = dlopen(LIBRARY, RTLD_LAZY);
-    if (!library)
-        library = dlopen(CUPTI_LIBDIR "/" LIBRARY, RTLD_LAZY);
+    void *library = open_library();
     if (!(library CUPTI_FUNCTIONS(CUPTI_LOAD))) {
-        message("cannot load CUPTI: %s; put the folder of " LIBRARY " in LD_LIBRARY_PATH",
+        message("cannot load CUPTI: %s; put the folder of libcupti.so.13 in LD_LIBRARY_PATH, or "
+                "for a CUDA 12 driver that of libcupti.so.12",
                 dlerror());
         return false;
     }
-    /* The loaded library decides the records' layout. Within a major version they only grow. */
     uint32_t version = 0;
     cupti.cuptiGetVersion(&version);
-    if (version / 10000 == CUPTI_API_VERSION / 10000)
+    if (version >= OLDEST_VERSION && version < TOO_NEW_VERSION)
         return true;
-    message("the CUPTI that is loaded has version %u, and frugal was built for %u", version,
-            CUPTI_API_VERSION);
+    message("the CUPTI that is loaded has version %u, and frugal needs that of CUDA 12 or 13",
+            version);
     return false;
 }
 
@@ -163,7 +184,6 @@ bool cupti_start(void)
     CUpti_SubscriberHandle subscriber;
     bool started = load() && CUPTI_CALL(cuptiSubscribe, &subscriber, note_call, NULL) &&
                    CUPTI_CALL(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API) &&
-                   CUPTI_CALL(cuptiActivityRegisterTimestampCallback, monotonic_clock) &&
                    CUPTI_CALL(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);
     for (size_t i = 0; started && i < ARRAY_COUNT(kinds); i++)
         started = CUPTI_CALL(cuptiActivityEnable, kinds[i]);

@@ -1,0 +1,43 @@
+/* Running the program under its supervisor, and ending as it ended. */
+#ifndef FRUGAL_LAUNCHER_JOB_H
+#define FRUGAL_LAUNCHER_JOB_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct job {
+    char **command;    /* the tail of main's argv */
+    int input, output; /* replace the program's standard streams unless 0; job_run closes them */
+
+    /* Each may be NULL, and is given CONTEXT. */
+    void (*tick)(void *);   /* in the launcher, a few times a second while the program runs */
+    void *(*serve)(void *); /* a thread of the supervisor */
+    /* In the supervisor, once every process of the job has ended. RELEASED is false if the
+     * launcher was killed. */
+    void (*finish)(void *, bool released);
+    void *context;
+
+    /* Set by job_run. */
+    int status;       /* as waitpid gives it */
+    bool interrupted; /* the launcher received a signal that asks a job to end */
+    pid_t supervisor;
+    int socket;
+};
+
+/* Call it first. A closed pipe or a file size limit then gives the launcher a write error and not
+ * a signal, and no file that it opens takes the place of a closed standard stream. */
+void job_prepare(void);
+
+/* Runs the command to its end, passing signals on to it. Returns false, having said why, if it
+ * could not be started; `status` is then an exit with 125, 126 or 127. The signals stay blocked
+ * afterwards, so that a second Ctrl-C cannot cost the profile. */
+bool job_run(struct job *job);
+
+/* Follows job_run, whatever that returned. `finish` has run by the time it returns, unless the
+ * program left processes behind. */
+void job_release(struct job *job);
+
+/* The exit status in STATUS. If it holds a signal, dies of that instead. */
+int job_exit_status(int status);
+
+#endif

@@ -1,0 +1,13 @@
+/* Answers the shims' questions about code addresses: see session/lines.h. */
+#ifndef FRUGAL_LAUNCHER_LINE_SERVER_H
+#define FRUGAL_LAUNCHER_LINE_SERVER_H
+
+#include <stdbool.h>
+
+/* Reports and returns false on failure. */
+bool line_server_open(const char *folder, int *server);
+
+/* Runs until the process ends. */
+void line_server_serve(int server);
+
+#endif

@@ -1,0 +1,123 @@
+#include "launcher/plan_input.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "launcher/allocators.h"
+#include "launcher/folder.h"
+#include "launcher/quote.h"
+
+#define LARGEST_LIMIT 0x1p62
+
+/* Standard input and pipes can be read only once, so the shim gets a copy. */
+static bool copy_unless_lasting(struct run *run, const struct plan *plan, const char *path)
+{
+    struct stat file;
+    if (strcmp(path, "-") != 0 && strncmp(path, "/dev/", 5) != 0 && stat(path, &file) == 0 &&
+        S_ISREG(file.st_mode))
+        return true;
+    struct output output;
+    if (!folder_open(run->folder, "plan.yaml", run->settings->plan, &output))
+        return false;
+    if (plan_write(plan, output.stream))
+        return output_commit(&output);
+    output_discard(&output);
+    return false;
+}
+
+/* Whether the shorter command is the end of the longer, as it is when one of them goes through env
+ * or mpirun. The program may be named by another path. */
+static bool is_same_command(const struct strings *recorded, char *const *command)
+{
+    size_t count = 0;
+    while (command[count])
+        count++;
+    size_t shared = min_u64(count, recorded->count);
+    const char *const *theirs = recorded->items + recorded->count - shared;
+    char *const *ours = command + count - shared;
+    for (size_t i = 1; i < shared; i++)
+        if (strcmp(theirs[i], ours[i]) != 0)
+            return false;
+    return strcmp(basename(theirs[0]), basename(ours[0])) == 0;
+}
+
+static void compare_commands(const struct strings *recorded, char *const *command)
+{
+    if (!recorded->count || is_same_command(recorded, command))
+        return;
+    char *words = quote_words(recorded->items, recorded->count);
+    message("the plan was made for another command, and may serve this one less well: %s", words);
+    free(words);
+}
+
+static void take_share(struct run *run, const struct plan *plan)
+{
+    uint64_t peak = plan->predicted.peak ? plan->predicted.peak : plan->limit;
+    double bytes = (double)peak * run->share / 100;
+    run->settings->limit = max_u64((uint64_t)(bytes < LARGEST_LIMIT ? bytes : LARGEST_LIMIT), 1);
+    message("the limit is %s, which is %g%% of the plan's peak of %s",
+            size_text(run->settings->limit).text, run->share, size_text(peak).text);
+}
+
+static void take_common(struct run *run, const struct plan *plan)
+{
+    allocators_configure(&plan->profile);
+    compare_commands(&plan->profile.command, run->command);
+    if (run->share > 0)
+        take_share(run, plan);
+}
+
+/* Each process reads its own plan. They were recorded in one environment, so any will do here. */
+static bool take_one_of_many(struct run *run)
+{
+    char path[PATH_MAX];
+    bool own = session_expand_known(run->settings->plan, path) && access(path, F_OK) == 0;
+    if (!own && run->share > 0) {
+        message("--limit %g%% needs one plan, and %s may be several; give a size", run->share,
+                run->settings->plan);
+        return false;
+    }
+    glob_t matches = {0};
+    if (!own) {
+        session_name_pattern(run->settings->plan, path);
+        glob(path, 0, NULL, &matches);
+    }
+    struct plan plan;
+    bool is_plan = false;
+    const char *sample = own ? path : matches.gl_pathc ? matches.gl_pathv[0] : NULL;
+    bool readable = sample && plan_or_profile_read(sample, &plan, &is_plan);
+    globfree(&matches);
+    if (is_plan && readable)
+        take_common(run, &plan);
+    else
+        allocators_configure(readable ? &plan.profile : NULL);
+    if (readable)
+        plan_free(&plan);
+    return readable || !own;
+}
+
+bool plan_input_take(struct run *run)
+{
+    struct settings *settings = run->settings;
+    if (!*settings->plan) {
+        allocators_configure(NULL);
+        return true;
+    }
+    if (session_name_varies(settings->plan))
+        return take_one_of_many(run);
+
+    char path[PATH_MAX];
+    struct plan plan;
+    if (!session_expand(settings->plan, path) || !plan_read(path, &plan))
+        return false;
+    take_common(run, &plan);
+    bool taken =
+        session_host_suffices(&plan, settings->host_limit) && copy_unless_lasting(run, &plan, path);
+    plan_free(&plan);
+    return taken;
+}

@@ -1,0 +1,86 @@
+#include "launcher/remarks.h"
+
+#include <inttypes.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "session/frameworks.h"
+
+#define LINE_BYTES 1024
+
+/* Rounded down, so that 100% means all. */
+static unsigned percent(uint64_t part, uint64_t whole)
+{
+    return whole ? (unsigned)(100 * (double)part / (double)whole) : 0;
+}
+
+static void describe_service(const struct stats *stats, FILE *line)
+{
+    uint64_t timely = stats->prefetched - min_u64(stats->wasted, stats->prefetched);
+    if (timely || stats->demand_bytes)
+        fprintf(line, "the plan fetched %u%% of what was needed ahead of time",
+                percent(timely, timely + stats->demand_bytes));
+    else
+        fputs("the plan had nothing to fetch", line);
+    if (percent(stats->wasted, stats->prefetched))
+        fprintf(line, ", %u%% of its prefetches were wasted",
+                percent(stats->wasted, stats->prefetched));
+    if (percent(stats->adapted_steps, stats->steps))
+        fprintf(line, ", it was adapted for %u%% of the steps",
+                percent(stats->adapted_steps, stats->steps));
+    if (percent(stats->unadvised_steps, stats->steps))
+        fprintf(line, ", it was set aside for %u%% of the steps",
+                percent(stats->unadvised_steps, stats->steps));
+}
+
+void remarks_close(const struct process *process)
+{
+    const struct stats *stats = &process->stats;
+    char text[LINE_BYTES] = "";
+    FILE *line = fmemopen(text, sizeof text, "w");
+    if (!line)
+        return;
+    if (process->status.planned)
+        describe_service(stats, line);
+    else
+        fprintf(line, "%" PRIu64 " steps with no plan", stats->steps);
+    fprintf(line, ", %" PRIu64 " fetches on demand", stats->demand_fetches);
+    if (stats->divergences)
+        fprintf(line, ", first diverged at step %" PRIu64 " (%s)", stats->first_divergence,
+                stats->first_divergence_name);
+    fclose(line);
+    message("peak %s of %s, moved %s in and %s out, %s", size_text(stats->peak).text,
+            size_text(stats->limit).text, size_text(stats->moved[TO_DEVICE]).text,
+            size_text(stats->moved[TO_HOST]).text, text);
+}
+
+static const char *remedy_for_own_mappings(unsigned frameworks)
+{
+    if (frameworks & FRAMEWORK_PYTORCH)
+        return "take expandable_segments out of " PYTORCH_OPTIONS " and " PYTORCH_OLD_OPTIONS;
+    if (frameworks & FRAMEWORK_JAX)
+        return "add --xla_gpu_experimental_vmm_disabled to XLA_FLAGS";
+    return "turn off the program's virtual-memory pool, so that it calls cudaMalloc or "
+           "cudaMallocAsync";
+}
+
+bool remarks_unpaged(const struct process *process)
+{
+    const struct stats *stats = &process->stats;
+    /* A process that paged more than it kept out of reach has no need of advice. */
+    uint64_t paged = stats->peak - min_u64(stats->fixed, stats->peak) + stats->host;
+    if (process->status.bypassed)
+        message("process %d used CUDA without the shim, because it opened the driver by its path; "
+                "have it open libcuda.so.1 by that name alone",
+                process->status.pid);
+    if (stats->managed > paged)
+        message("the program uses %s managed memory (%s), which the driver pages itself and no "
+                "limit covers; allocate with cudaMalloc in place of cudaMallocManaged",
+                paged || stats->own_vmm ? "mostly" : "only", size_text(stats->managed).text);
+    if (stats->own_vmm > paged)
+        message("the program maps %s of its device memory itself (%s with cuMemCreate), and frugal "
+                "cannot move that; %s",
+                paged || stats->managed ? "most" : "all", size_text(stats->own_vmm).text,
+                remedy_for_own_mappings(process->status.frameworks));
+    return process->status.bypassed || stats->managed > paged || stats->own_vmm > paged;
+}

@@ -1,0 +1,145 @@
+#include "launcher/source_line.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "base/xalloc.h"
+
+static struct open_file {
+    char *path;
+    Dwfl_Module *module; /* NULL if it cannot be read */
+} * files;
+static size_t file_count, file_capacity;
+
+char *demangled_name(const char *symbol)
+{
+    char *name = cplus_demangle_v3(symbol, DMGL_NO_OPTS);
+    return name ? name : xformat("%s", symbol);
+}
+
+static Dwfl_Module *open_module(const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    for (size_t i = 0; i < file_count; i++)
+        if (strcmp(files[i].path, path) == 0)
+            return files[i].module;
+
+    Dwfl *session = dwfl_begin(&callbacks);
+    xcheck(session);
+    Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
+    dwfl_report_end(session, NULL, NULL);
+    XRESERVE(files, file_capacity, file_count + 1);
+    files[file_count++] = (struct open_file){xformat("%s", path), module};
+    return module;
+}
+
+static void find_symbol(Dwfl_Module *module, Dwarf_Addr address, struct line_answer *answer)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || offset >= symbol.st_size)
+        return;
+    char *function = demangled_name(name);
+    snprintf(answer->symbol, sizeof answer->symbol, "%s", name);
+    snprintf(answer->function, sizeof answer->function, "%.100s", function);
+    answer->offset = offset + 1;
+    free(function);
+}
+
+/* The user wants the line that made a vector, and not the lines inside its header. */
+static bool is_system_header(const char *path)
+{
+    static const char *const folders[] = {
+        "/usr/include/",    "/usr/lib/gcc/", "/include/c++/",  "/include/cccl/",
+        "/include/thrust/", "/include/cub/", "/include/cuda/", "/include/cuda_runtime.h",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    return false;
+}
+
+static void add_frame(struct line_answer *answer, const char *path, Dwarf_Word line,
+                      const char *function)
+{
+    if (!path || is_system_header(path) || answer->frame_count == LINE_FRAMES)
+        return;
+    snprintf(answer->frames[answer->frame_count++], LINE_FRAME_BYTES, "%.70s:%lu (%.60s)",
+             basename(path), line, function ? function : "?");
+}
+
+static Dwarf_Word attribute_of(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
+    return value;
+}
+
+/* Clang writes no index of addresses by default, so each unit is asked. */
+static bool find_unit(Dwarf *debug, Dwarf_Addr address, Dwarf_Die *unit)
+{
+    if (dwarf_addrdie(debug, address, unit))
+        return true;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(debug, at, &at, NULL, NULL, unit, NULL) == 0;)
+        if (dwarf_haspc(unit, address) > 0)
+            return true;
+    return false;
+}
+
+/* The scopes that hold ADDRESS in the compiled code, innermost first. Free *SCOPES. */
+static int find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
+{
+    Dwarf_Die *lexical = NULL;
+    int count =
+        dwarf_getscopes(unit, address, &lexical) > 0 ? dwarf_getscopes_die(lexical, scopes) : 0;
+    free(lexical);
+    return count;
+}
+
+static void find_lines(Dwfl_Module *module, Dwarf_Addr address, struct line_answer *answer)
+{
+    Dwarf_Addr bias;
+    Dwarf *debug = dwfl_module_getdwarf(module, &bias);
+    Dwarf_Die unit, *scopes = NULL;
+    Dwarf_Files *names;
+    if (!debug || !find_unit(debug, address - bias, &unit) ||
+        dwarf_getsrcfiles(&unit, &names, NULL) != 0)
+        return;
+    int number;
+    Dwarf_Line *row = dwarf_getsrc_die(&unit, address - bias);
+    if (!row || dwarf_lineno(row, &number) != 0)
+        return;
+    answer->has_lines = true;
+
+    const char *path = dwarf_linesrc(row, NULL, NULL);
+    Dwarf_Word line = (Dwarf_Word)number;
+    int count = find_scopes(&unit, address - bias, &scopes);
+    for (int i = 0; i < count; i++) {
+        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+            continue;
+        add_frame(answer, path, line, dwarf_diename(&scopes[i]));
+        path = dwarf_filesrc(names, attribute_of(&scopes[i], DW_AT_call_file), NULL, NULL);
+        line = attribute_of(&scopes[i], DW_AT_call_line);
+    }
+    free(scopes);
+    add_frame(answer, path, line, *answer->function ? answer->function : NULL);
+}
+
+void source_line_find(const struct line_question *question, struct line_answer *answer)
+{
+    *answer = (struct line_answer){.offset = question->offset};
+    Dwfl_Module *module = open_module(question->path);
+    if (!module)
+        return;
+    /* A return address is past its call, and may be past the function too. */
+    find_symbol(module, question->offset - 1, answer);
+    find_lines(module, question->offset - 1, answer);
+}

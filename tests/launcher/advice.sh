@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# What the launchers say about limits, plans and commands.
+# shellcheck source=tests/launcher/lib.sh
+. "${FRUGAL_SOURCE:?}/tests/launcher/lib.sh"
+
+prepare_client
+replay -- client sweep
+lacks err 'another command|--ranges'
+for same_command in "$FRUGAL_BUILD/tests/launcher/client sweep" "env A=1 client sweep"; do
+    read -ra command <<<"$same_command"
+    replay -- "${command[@]}"
+    lacks err 'another command'
+done
+replay -- client sweep 'it is longer'
+head -n 1 err >first
+contains first 'plan was made for another command.*: client sweep$'
+
+same frugal-run --limit 200% --report report.yaml plan.yaml -- client sweep
+check "report[limit] == 2 * $(figure peak plan.yaml)"
+for size in 16 50; do
+    ends '0|1' frugal-run --limit $size -- client sweep
+    contains err "did you mean ${size}GiB"
+done
+
+# --show-free holds for a run, and for the plans of a profile.
+ends 0 frugal-run --limit auto --show-free 3MiB -- client free
+contains out '^3145728$'
+ends 0 frugal-profile -o profile.yaml --show-free 5MiB -- client free
+contains out '^5242880$'
+plan
+ends 0 frugal-run plan.yaml -- client free
+contains out '^5242880$'
+ends 0 frugal-run --show-free 1MiB plan.yaml -- client free
+contains out '^1048576$'
