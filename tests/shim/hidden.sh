@@ -10,9 +10,7 @@ accounted_for() {
         check "report[kept-resident] == 0 && report[demand-fetches] == 0"
         lacks err 'keeping .* resident'
     else
-        local most=2
-        [[ $program != *"by=kernel large=1" ]] || ((++most)) # the table's own buffer stays too
-        check "report[kept-resident] >= block && report[kept-resident] <= most * block"
+        check "report[kept-resident] >= block && report[kept-resident] <= 2 * block"
         contains err 'keeping .* resident: '
     fi
 }
@@ -20,23 +18,25 @@ accounted_for() {
 fewer_seeds 2
 while read -r treatment program; do
     read -ra command <<<"$program"
+    blocks=3
+    [[ $program != *large=1 ]] || ((++blocks)) # the table takes one too
     [[ $program != scenario-90* ]] || ((compute_capability >= 9)) || continue
-    prepare 3 "${command[@]}"
+    prepare "$blocks" "${command[@]}"
     each_schedule both_ways accounted_for "${command[@]}"
     profile --verify -- "${command[@]}"
 done <<'END'
 followed scenario struct
-resident scenario table by=copy
-resident scenario-per-thread table by=async
-resident scenario table by=rows
-resident scenario table by=relay
-resident scenario table by=copy large=1
-resident scenario table by=copy nested=1
-resident scenario table by=kernel
-resident scenario table by=kernel large=1
-resident scenario table by=host
-resident scenario variable in=device
-resident scenario variable in=constant
+followed scenario table by=copy
+followed scenario-per-thread table by=async
+followed scenario table by=rows
+followed scenario table by=relay
+followed scenario table by=copy large=1
+followed scenario table by=copy nested=1
+followed scenario table by=kernel
+followed scenario table by=kernel large=1
+followed scenario table by=host
+followed scenario variable in=device
+followed scenario variable in=constant
 resident scenario texture
 followed scenario-90 tensor-map
 END

@@ -2,6 +2,7 @@
 
 #include "shim/call/announce.h"
 #include "shim/call/pointer_probe.h"
+#include "shim/call/table_read.h"
 #include "shim/call/verify.h"
 #include "shim/memory/arena.h"
 #include "shim/mover/mover.h"
@@ -34,11 +35,21 @@ static bool is_in_current_context(CUstream stream)
            (driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == shim.context);
 }
 
-static void begin_description(struct call *call)
+void call_init_description(struct call *call)
 {
     working_set_init(&call->step.working_set);
-    working_set_init(&call->targets);
+    working_set_init(&call->non_evictable);
+    reachable_init(&call->reach, &call->step.working_set);
+    call->discoveries = pointer_probe_discoveries();
     call->state = CALL_DESCRIBED;
+}
+
+void call_clear_description(struct call *call)
+{
+    working_set_clear(&call->step.working_set);
+    working_set_clear(&call->non_evictable);
+    reachable_init(&call->reach, &call->step.working_set);
+    call->unordered = false;
 }
 
 bool call_open_transfer(struct call *call, CUstream stream)
@@ -50,7 +61,7 @@ bool call_open_transfer(struct call *call, CUstream stream)
     if (!call->building)
         return false;
     shim_lock();
-    begin_description(call);
+    call_init_description(call);
     return true;
 }
 
@@ -78,7 +89,7 @@ bool call_open(struct call *call, CUstream stream)
     }
     call->borrows_context = call->step.tracked && !is_in_current_context(stream);
     enter_context(call);
-    begin_description(call);
+    call_init_description(call);
     return true;
 }
 
@@ -111,16 +122,15 @@ static void cut_piece(struct call *call)
                             end == 0);
 }
 
-static CUresult acquire(const struct call *call)
+static CUresult acquire(struct call *call)
 {
     for (;;) {
         CUresult result =
             pager_acquire(&call->step.working_set, call->step.name ? call->step.name->text : "");
-        if (result != CUDA_SUCCESS || !pointer_probe_is_due(call))
+        if (result != CUDA_SUCCESS || !table_read_is_in_doubt(call))
             return result;
         pager_release(&call->step.working_set, (struct fence){0});
-        if ((result = pointer_probe_resolve(call)) != CUDA_SUCCESS)
-            return result;
+        table_read_resolve(call);
     }
 }
 
@@ -144,23 +154,26 @@ static CUresult prepare(struct call *call)
     CUresult result = call->result == CUDA_SUCCESS ? shim.error : call->result;
     if (call->building) {
         /* A node hides its pointers only when it runs, so this list is free to use. */
-        working_set_clear(&call->targets);
-        return result == CUDA_SUCCESS ? pager_borrow(&call->step.working_set, &call->targets)
+        working_set_clear(&call->non_evictable);
+        return result == CUDA_SUCCESS ? pager_borrow(&call->step.working_set, &call->non_evictable)
                                       : result;
     }
     if (result == CUDA_SUCCESS)
-        result = pager_keep(&call->targets, call->hiding);
+        result = pager_keep(&call->non_evictable, call->reason);
     if (result == CUDA_SUCCESS && !call->step.tracked) {
         peer_note();
-        result = peer_share(&call->targets, call->context);
+        result = peer_share(&call->non_evictable, call->context);
         return result == CUDA_SUCCESS ? peer_share(&call->step.working_set, call->context) : result;
     }
     if (result != CUDA_SUCCESS)
         return result;
 
+    if (table_read_is_in_doubt(call))
+        table_read_resolve(call);
     if (call->step.name)
         announce_step(&call->step);
-    if (call->linear && call->step.working_set.count && !pager_fits(&call->step.working_set)) {
+    if (call->linear && !call->indivisible && call->step.working_set.count &&
+        !pager_fits(&call->step.working_set)) {
         call->length = 0;
         cut_piece(call);
     }
@@ -172,9 +185,8 @@ static void finish_piece(struct call *call)
     if (shim.settings->verify && call->step.name)
         verify_after(call);
     recorder_after(&call->step);
-    pointer_probe_start(call);
-    struct fence fence = fence_record(call->step.tracked);
-    pointer_probe_note_use(fence);
+    struct fence fence = pointer_probe_finish(call);
+    table_read_finish(call, fence);
     pager_release(&call->step.working_set, fence);
     if (call->loads_code)
         budget_recount(0);
@@ -196,8 +208,7 @@ static void close_call(struct call *call)
 {
     bool is_step = call->step.name && call->step.tracked;
     call->state = CALL_OVER;
-    working_set_clear(&call->step.working_set);
-    working_set_clear(&call->targets);
+    call_clear_description(call);
     if (is_step) {
         player_advance();
         if (shim.exiting)
@@ -223,7 +234,7 @@ bool call_next(struct call *call)
         shim_lock();
         enter_context(call);
         if (call->building)
-            pager_return(&call->step.working_set, &call->targets);
+            pager_return(&call->step.working_set, &call->non_evictable);
         else if (call->step.tracked)
             finish_piece(call);
         if (call->result != CUDA_SUCCESS || !call->linear ||

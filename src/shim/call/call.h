@@ -13,27 +13,29 @@
 #ifndef FRUGAL_SHIM_CALL_CALL_H
 #define FRUGAL_SHIM_CALL_CALL_H
 
+#include "shim/call/reachable.h"
 #include "shim/memory/step.h"
-
-#define CALL_POINTERS 32
 
 struct call {
     CUresult result;       /* a description that sets it refuses the call */
     size_t offset, length; /* the piece to issue, in bytes */
 
     struct live_step step;
-    struct working_set targets; /* of pointers that it leaves where they cannot be followed */
-    const char *hiding;         /* how it does that */
+    struct working_set non_evictable; /* buffers that it exposes to accesses that are never seen */
+    const char *reason;               /* how it does that */
+    bool unordered;                   /* it is a whole graph */
+    bool indivisible;                 /* it needs more than its two ends */
     bool linear; /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
     CUdeviceptr ends[2];
-    CUdeviceptr pointers[CALL_POINTERS]; /* arguments that may point to a table */
-    size_t pointer_count;
-    bool loads_code; /* a kernel's first launch, which may take memory */
+    struct reachable reach;
+    uint64_t arguments_hash;
+    uint64_t discoveries; /* pointer_probe_discoveries when its reach was found */
+    bool loads_code;      /* a kernel's first launch, which may take memory */
 
     enum { CALL_PASSING, CALL_DESCRIBED, CALL_ISSUED, CALL_OVER } state;
     CUcontext context;
     bool borrows_context; /* the managed context is not the thread's current one */
-    bool building; /* it only adds a node to a graph */
+    bool building;        /* it only adds a node to a graph */
 };
 
 /* The stream that a hook's argument means. NULL_STREAM is the hook's default. */
@@ -48,6 +50,10 @@ bool call_open(struct call *call, CUstream stream);
 /* The same for a copy or memset, which the driver checks even if it only becomes a graph's node:
  * when STREAM is being captured, or is NULL. Its memory is then mapped for the call alone. */
 bool call_open_transfer(struct call *call, CUstream stream);
+
+/* Empties the description, to begin it or to begin it again. */
+void call_init_description(struct call *call);
+void call_clear_description(struct call *call);
 
 bool call_next(struct call *call);
 

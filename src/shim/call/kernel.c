@@ -1,15 +1,12 @@
 #include "shim/call/kernel.h"
 
-#include "shim/call/host_ranges.h"
-#include "shim/memory/pointer_scan.h"
-
-#define HOST_TABLE_BYTES 512
 #define ARGUMENT_ALIGNMENT 16
 
 struct kernel {
     struct entry entry;
     struct name *name;
-    bool launched;
+    bool launched, asked_module;
+    CUmodule module;
     size_t *sizes; /* of its parameters */
     size_t count, capacity;
 };
@@ -63,31 +60,20 @@ static struct kernel *kernel_of(CUfunction handle)
     return NULL;
 }
 
-static void note_pointer(struct call *call, uintptr_t word)
+/* NULL if the driver does not say. */
+static CUmodule module_of(struct kernel *kernel, CUfunction handle)
 {
-    const struct host_range *range = host_ranges_find(word);
-    if (!range) {
-        if (call->pointer_count < CALL_POINTERS && word >> 32 && word % sizeof word == 0)
-            call->pointers[call->pointer_count++] = word;
-        return;
-    }
-    if (range->readable) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
-        pointer_scan_data((const void *)word, min_u64(range->end - word, HOST_TABLE_BYTES),
-                          &call->targets);
-        call->hiding = "a table in host memory points to them";
-    }
+    if (!kernel->asked_module && driver.cuFuncGetModule(&kernel->module, handle) != CUDA_SUCCESS &&
+        (driver.cuKernelGetFunction(&handle, (CUkernel)handle) != CUDA_SUCCESS ||
+         driver.cuFuncGetModule(&kernel->module, handle) != CUDA_SUCCESS))
+        kernel->module = NULL;
+    kernel->asked_module = true;
+    return kernel->module;
 }
 
 static void scan_argument(struct call *call, const char *bytes, size_t size)
 {
-    pointer_scan_bytes(bytes, size, 1, &call->step.working_set);
-    for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uint32_t)) {
-        uintptr_t word;
-        memcpy(&word, bytes + at, sizeof word);
-        if (word >> 20 && !(word >> 56))
-            note_pointer(call, word);
-    }
+    call->arguments_hash = reachable_add_arguments(&call->reach, bytes, size, call->arguments_hash);
 }
 
 static size_t find_packed(void **extra, const void **packed)
@@ -121,6 +107,8 @@ void kernel_describe(struct call *call, const struct launch *launch)
         scan_argument(call, packed, packed_size);
     for (size_t i = 0; launch->arguments && i < kernel->count && launch->arguments[i]; i++)
         scan_argument(call, launch->arguments[i], kernel->sizes[i]);
+    if (region_variables())
+        reachable_add_variables(&call->reach, module_of(kernel, launch->function));
 }
 
 static void **copy_packed(const void *packed, size_t size)

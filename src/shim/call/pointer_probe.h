@@ -1,24 +1,21 @@
-/* Finds tables of pointers that kernels write. After a kernel's first launch, the memory at each of
- * its pointers is sampled. If a sample points to another buffer, all that the kernel names is kept
- * resident from then on.
+/* Finds the pointers that kernels store. A kernel can store only those that it was given, so after
+ * its launch a small kernel of the shim's looks for them in the memory that it was given: after
+ * each launch in unpaged memory, where tables usually lie, and in buffers when the arguments are
+ * new.
  *
- * Nothing waits for the answer unless it must: until it comes, each later call is taken to use
- * those buffers too, and only a call that finds one of them evicted waits. */
+ * Until the answer comes, each such pointer is a candidate in that memory's table. */
 #ifndef FRUGAL_SHIM_CALL_POINTER_PROBE_H
 #define FRUGAL_SHIM_CALL_POINTER_PROBE_H
 
 #include "shim/call/call.h"
 
-/* Whether pointer_probe_resolve must come before CALL, whose needs are pinned. */
-bool pointer_probe_is_due(const struct call *call);
+/* How many stored pointers have been found so far. */
+uint64_t pointer_probe_discoveries(void);
 
-/* With nothing pinned. May wait. */
-CUresult pointer_probe_resolve(const struct call *call);
+/* Once the driver has CALL. Records the fence behind it and its probe, and returns that. */
+struct fence pointer_probe_finish(struct call *call);
 
-/* Once the driver has CALL: before its mark, and then with it. */
-void pointer_probe_start(const struct call *call);
-void pointer_probe_note_use(struct fence fence);
-
+/* Call it before streams_stop. */
 void pointer_probe_stop(void);
 
 #endif

@@ -1,7 +1,7 @@
 #include "shim/call/transfer.h"
 
+#include "shim/call/table_write.h"
 #include "shim/memory/arena.h"
-#include "shim/memory/pointer_scan.h"
 
 enum memory { DEVICE, LOCKED, PAGEABLE };
 
@@ -55,11 +55,12 @@ void transfer_describe(struct call *call, struct end to, struct end from, uint64
                   : target == DEVICE                       ? STEP_TO_DEVICE
                                                            : STEP_TO_HOST,
                   bytes);
-    if (call->step.kind == STEP_TO_DEVICE && call->result == CUDA_SUCCESS && !call->building) {
+    struct table_write write = {to.address, to.span, to.span != bytes || from.span != bytes};
+    if (source != DEVICE && target == DEVICE)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the program's pointer */
-        pointer_scan_data((const void *)from.address, min_u64(from.span, bytes), &call->targets);
-        call->hiding = "pointers to them were copied to the device";
-    }
+        table_write_upload(call, write, (const void *)from.address, from.span);
+    else if (source == DEVICE && target != PAGEABLE)
+        table_write_copy(call, write, from.address, from.span);
 }
 
 static struct end end_of_box(CUdeviceptr base, const size_t origin[3], size_t pitch, size_t height,
@@ -100,6 +101,7 @@ void transfer_describe_memset(struct call *call, struct end to, uint64_t bytes)
 {
     add_end(call, to, true);
     name_transfer(call, STEP_MEMSET, bytes);
+    table_write_memset(call, (struct table_write){to.address, to.span, to.span != bytes});
 }
 
 void transfer_describe_memset_node(struct call *call, const CUDA_MEMSET_NODE_PARAMS *set)
@@ -109,32 +111,42 @@ void transfer_describe_memset_node(struct call *call, const CUDA_MEMSET_NODE_PAR
                              width * set->height);
 }
 
+static void describe_wait(struct call *call, CUdeviceptr address)
+{
+    struct paged_buffer *buffer = arena_find(address);
+    if (buffer)
+        working_set_add_whole(&call->non_evictable, buffer);
+    call->reason = "a stream waits on them";
+}
+
+static void describe_write(struct call *call, CUdeviceptr address, const void *value,
+                           uint64_t bytes)
+{
+    if (arena_contains(address))
+        transfer_describe_memset(call, (struct end){address, bytes}, bytes);
+    table_write_upload(call, (struct table_write){address, bytes, false}, value, bytes);
+}
+
 void transfer_describe_operations(struct call *call, const CUstreamBatchMemOpParams *operations,
                                   size_t count)
 {
-    call->hiding = "a stream waits on them, or writes a pointer to them";
     for (const CUstreamBatchMemOpParams *each = operations; each < operations + count; each++) {
-        const void *hidden = NULL;
-        uint64_t bytes = 0;
         switch (each->operation) {
         case CU_STREAM_MEM_OP_WAIT_VALUE_32:
         case CU_STREAM_MEM_OP_WAIT_VALUE_64:
-            hidden = &each->waitValue.address;
+            describe_wait(call, each->waitValue.address);
             break;
         case CU_STREAM_MEM_OP_WRITE_VALUE_32:
-            bytes = sizeof(uint32_t);
+            describe_write(call, each->writeValue.address, &each->writeValue.value,
+                           sizeof(uint32_t));
             break;
         case CU_STREAM_MEM_OP_WRITE_VALUE_64:
-            bytes = sizeof(uint64_t);
-            hidden = &each->writeValue.value64;
+            describe_write(call, each->writeValue.address, &each->writeValue.value64,
+                           sizeof(uint64_t));
             break;
         default:
             break;
         }
-        if (hidden)
-            pointer_scan_data(hidden, sizeof(CUdeviceptr), &call->targets);
-        if (bytes && arena_contains(each->writeValue.address))
-            transfer_describe_memset(call, (struct end){each->writeValue.address, bytes}, bytes);
     }
 }
 

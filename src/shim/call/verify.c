@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "shim/alloc/unpaged.h"
 #include "shim/memory/arena.h"
 #include "shim/memory/pointer_scan.h"
 #include "shim/mover/mover.h"
@@ -38,6 +37,14 @@ static void suspect(const struct paged_buffer *buffer)
         suspects.more = true;
 }
 
+static void suspect_target(void *unused, size_t offset, CUdeviceptr pointer)
+{
+    (void)unused, (void)offset;
+    const struct paged_buffer *target = arena_near(pointer);
+    if (target)
+        suspect(target);
+}
+
 static void suspect_targets(const struct call *call, CUdeviceptr address, uint64_t size)
 {
     size = min_u64(size, SAMPLE_BYTES);
@@ -45,14 +52,7 @@ static void suspect_targets(const struct call *call, CUdeviceptr address, uint64
     if (shim_have_memory(bytes) &&
         MUST(cuMemcpyDtoHAsync, bytes, address, size, call->step.tracked->stream) &&
         MUST(cuStreamSynchronize, call->step.tracked->stream)) {
-        struct working_set found;
-        working_set_init(&found);
-        pointer_scan_data(bytes, size, &found);
-        WORKING_SET_EACH(operand, &found)
-        {
-            suspect(operand->buffer);
-        }
-        working_set_clear(&found);
+        pointer_scan_data(bytes, size, size, suspect_target, NULL);
     }
     free(bytes);
 }
@@ -65,16 +65,14 @@ void verify_before(const struct call *call)
     if (!mover_drain())
         return;
     suspects = (struct suspects){0};
-    WORKING_SET_EACH(operand, &call->step.working_set)
-    {
+    WORKING_SET_EACH (operand, &call->step.working_set) {
         if (operand_is_whole(operand))
             suspect_targets(call, operand->buffer->address, operand->buffer->live.bytes);
     }
-    for (size_t i = 0; i < call->pointer_count; i++) {
-        const struct unpaged *unpaged = unpaged_containing(call->pointers[i]);
-        if (unpaged)
-            suspect_targets(call, call->pointers[i],
-                            unpaged->entry.key + unpaged->bytes - call->pointers[i]);
+    for (size_t i = 0; i < call->reach.pointer_count; i++) {
+        const struct region *region = region_find(call->reach.pointers[i]);
+        if (region && region->kind == REGION_DEVICE)
+            suspect_targets(call, region->start, region->end - region->start);
     }
 }
 

@@ -28,5 +28,10 @@ typedef CUresult (*PFN_cuMemcpy3DWithAttributesAsync_v13020)(CUDA_MEMCPY3D_BATCH
 typedef PFN_cuMemcpy3DWithAttributesAsync_v13020 PFN_cuMemcpy3DWithAttributesAsync_v13020_ptsz;
 typedef PFN_cuGraphAddNode_v12030 PFN_cuGraphAddNode_v13040;
 typedef PFN_cuGraphNodeSetParams_v12020 PFN_cuGraphNodeSetParams_v13040;
+#if CUDA_VERSION < 13050
+typedef unsigned CUtensorMapAllocClass;
+#endif
+typedef CUresult (*PFN_cuTensorMapSetAllocationClass_v13050)(CUtensorMap *, CUtensorMapAllocClass,
+                                                             CUtensorMapAllocClass *);
 
 #endif

@@ -1,6 +1,7 @@
 #include "shim/graph/launch.h"
 
 #include "shim/call/announce.h"
+#include "shim/call/table_write.h"
 #include "shim/graph/graph.h"
 #include "shim/pager/pager.h"
 #include "shim/replay/player.h"
@@ -26,10 +27,13 @@ static bool must_run_whole(const struct graph *graph)
 
 static void describe_whole(const struct graph *graph, struct call *call)
 {
-    for (size_t i = 0; i < graph->node_count; i++) {
-        struct node node = graph->nodes[i];
+    /* Kernels come last, so that they find the pointers that the graph's copies write. */
+    call->unordered = true;
+    for (size_t i = 0; i < 2 * graph->node_count; i++) {
+        struct node node = graph->nodes[i % graph->node_count];
         node.disabled &= !graph->unsure;
-        node_describe(&node, call);
+        if ((node.kind == NODE_KERNEL) == (i >= graph->node_count))
+            node_describe(&node, call);
     }
     /* One node's write says nothing of the chunks that another only reads. */
     for (size_t i = 0; i < call->step.working_set.count; i++)
@@ -134,13 +138,13 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
     CUresult result = call->result;
     if (memory && result == CUDA_SUCCESS) {
         struct split_launch split = {graph,
-                            stream,
-                            memory,
-                            memory + count,
-                            memory + 2 * count,
-                            memory + 3 * count,
-                            memory + 4 * count,
-                            call->step.number};
+                                     stream,
+                                     memory,
+                                     memory + count,
+                                     memory + 2 * count,
+                                     memory + 3 * count,
+                                     memory + 4 * count,
+                                     call->step.number};
         shim_lock();
         choose_order(&split);
         shim_unlock();
@@ -165,9 +169,7 @@ static bool prepare_whole(const struct graph *graph, struct call *call)
         shim.stats->graphs_whole++;
         return true;
     }
-    working_set_clear(&call->step.working_set);
-    working_set_clear(&call->targets);
-    call->pointer_count = 0;
+    call_clear_description(call);
     return false;
 }
 
@@ -201,13 +203,12 @@ CUresult graph_keep_resident(CUgraphExec executable)
 {
     const struct graph *graph = graph_find(executable);
     struct call call = {0};
-    working_set_init(&call.step.working_set);
-    working_set_init(&call.targets);
+    call_init_description(&call);
+    table_write_distrust();
     if (graph)
         describe_whole(graph, &call);
     CUresult result =
         pager_keep(&call.step.working_set, "a graph that the device launches names them");
-    working_set_clear(&call.step.working_set);
-    working_set_clear(&call.targets);
+    call_clear_description(&call);
     return result;
 }

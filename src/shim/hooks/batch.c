@@ -1,7 +1,7 @@
-/* Batches of copies, and single copies that take a batch's attributes. Each batch is one step, and needs all that it touches at once. */
+/* Batches of copies, and single copies that take a batch's attributes. Each batch is one step, and
+ * needs all that it touches at once. */
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
-#include "shim/memory/pointer_scan.h"
 
 static void open_batch(struct call *call, CUstream stream, const CUdeviceptr *to,
                        const CUdeviceptr *from, const size_t *sizes, size_t count)
@@ -57,8 +57,8 @@ static void open_batch_3d(struct call *call, CUstream stream, const CUDA_MEMCPY3
                           copy->extent.width * copy->extent.height * copy->extent.depth);
         /* Beside an array the extent is in its elements, so the other end reaches further. */
         if (!to.address || !from.address)
-            pointer_scan_bytes((CUdeviceptr[]){to.address | from.address}, sizeof(CUdeviceptr), 1,
-                               &call->step.working_set);
+            reachable_add_arguments(&call->reach, &(CUdeviceptr){to.address | from.address},
+                                    sizeof(CUdeviceptr), 0);
     }
 }
 
@@ -109,7 +109,7 @@ HOOK_PAIR(cuMemBatchDecompressAsync, , 12060, _ptsz, 12060,
     struct call call;
     if (call_open(&call, call_stream(stream, null_stream)) && batch) {
         call_name(&call, name_intern("decompress"), STEP_KERNEL, &count, sizeof count);
-        pointer_scan_bytes(batch, count * sizeof *batch, sizeof(void *), &call.step.working_set);
+        reachable_add_arguments(&call.reach, batch, count * sizeof *batch, 0);
     }
     HOOK_ISSUE(call, real(batch, count, flags, failed, stream));
 }

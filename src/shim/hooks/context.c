@@ -1,7 +1,6 @@
-/* Contexts, modules and streams. */
+/* Contexts and streams. */
 #include <dlfcn.h>
 
-#include "shim/call/host_ranges.h"
 #include "shim/call/kernel.h"
 #include "shim/hooks/hook.h"
 #include "shim/lifecycle/lifecycle.h"
@@ -19,7 +18,7 @@ HOOK(cuInit, , 2000, (unsigned flags), (flags))
 static void forget_context(CUcontext context, CUdevice device)
 {
     peer_forget(context, device);
-    host_ranges_distrust();
+    regions_distrust_host();
     kernels_forget();
 }
 
@@ -148,25 +147,6 @@ HOOK(cuDevicePrimaryCtxReset, , 7000, (CUdevice device), (device))
 HOOK(cuDevicePrimaryCtxReset, _v2, 11000, (CUdevice device), (device))
 {
     return end_primary(real, device, true);
-}
-
-static CUresult unloaded(CUresult result)
-{
-    if (hook_lock_after(result)) {
-        kernels_forget();
-        shim_unlock();
-    }
-    return result;
-}
-
-HOOK(cuModuleUnload, , 2000, (CUmodule module), (module))
-{
-    return unloaded(real(module));
-}
-
-HOOK(cuLibraryUnload, , 12000, (CUlibrary library), (library))
-{
-    return unloaded(real(library));
 }
 
 static CUresult destroy_stream(CUresult (*real)(CUstream), CUstream stream)

@@ -50,10 +50,10 @@ HOOK(cuTexRefSetAddress2D, _v3, 4010,
     return result == CUDA_SUCCESS ? real(texture, shape, address, pitch) : result;
 }
 
-static CUresult note_map(CUresult result, const CUtensorMap *map, const void *address)
+static CUresult note_map(CUresult result, const CUtensorMap *map, uintptr_t address)
 {
     if (shim.running && hook_lock_after(result)) {
-        pointer_scan_note_tensor_map(map, (uintptr_t)address);
+        pointer_scan_note_tensor_map(map, address);
         shim_unlock();
     }
     return result;
@@ -68,7 +68,7 @@ HOOK(cuTensorMapEncodeTiled, , 12000,
 {
     return note_map(real(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle,
                          promotion, fill),
-                    map, address);
+                    map, (uintptr_t)address);
 }
 
 HOOK(cuTensorMapEncodeIm2col, , 12000,
@@ -82,7 +82,7 @@ HOOK(cuTensorMapEncodeIm2col, , 12000,
 {
     return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
                          steps, interleave, swizzle, promotion, fill),
-                    map, address);
+                    map, (uintptr_t)address);
 }
 
 HOOK(cuTensorMapEncodeIm2colWide, , 12080,
@@ -96,10 +96,23 @@ HOOK(cuTensorMapEncodeIm2colWide, , 12080,
 {
     return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
                          steps, interleave, mode, swizzle, promotion, fill),
-                    map, address);
+                    map, (uintptr_t)address);
+}
+
+/* It changes the bytes by which a map is recognised. */
+HOOK(cuTensorMapSetAllocationClass, , 13050,
+     (CUtensorMap * map, CUtensorMapAllocClass wanted, CUtensorMapAllocClass *given),
+     (map, wanted, given))
+{
+    CUdeviceptr address = 0;
+    if (map && hook_lock_after(CUDA_SUCCESS)) {
+        address = pointer_scan_tensor_map(map);
+        shim_unlock();
+    }
+    return note_map(real(map, wanted, given), map, address);
 }
 
 HOOK(cuTensorMapReplaceAddress, , 12000, (CUtensorMap * map, void *address), (map, address))
 {
-    return note_map(real(map, address), map, address);
+    return note_map(real(map, address), map, (uintptr_t)address);
 }

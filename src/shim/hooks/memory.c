@@ -3,9 +3,9 @@
 #include "shim/alloc/mempool.h"
 #include "shim/alloc/pool_usage.h"
 #include "shim/call/call.h"
-#include "shim/call/host_ranges.h"
 #include "shim/hooks/hook.h"
 #include "shim/lifecycle/lifecycle.h"
+#include "shim/memory/arena.h"
 #include "shim/pager/peer.h"
 #include "shim/stream/streams.h"
 
@@ -46,6 +46,8 @@ static bool allocated(CUdeviceptr *address, size_t bytes, CUstream stream, CUmem
         passed_through(CUDA_SUCCESS);
     if (managed)
         *result = allocator_allocate(bytes, tracked, address);
+    if (managed && *result == CUDA_SUCCESS && !arena_contains(*address))
+        region_add(*address, bytes, REGION_DEVICE, NULL);
     if (managed && stream && *result == CUDA_SUCCESS)
         pool_usage_add(pool, *address, bytes);
     shim_unlock();
@@ -120,6 +122,7 @@ static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
     if (result != CUDA_SUCCESS)
         return result;
     pool_usage_remove(address);
+    region_remove(address);
     return allocator_free(address, tracked);
 }
 
@@ -127,7 +130,10 @@ static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
 static CUresult free_now(CUdeviceptr address)
 {
     CUresult result = pool_usage_remove(address) ? CUDA_SUCCESS : streams_wait_as_free();
-    return result == CUDA_SUCCESS ? allocator_free(address, NULL) : result;
+    if (result != CUDA_SUCCESS)
+        return result;
+    region_remove(address);
+    return allocator_free(address, NULL);
 }
 
 static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
@@ -138,7 +144,7 @@ static bool freed(CUdeviceptr address, CUstream stream, CUresult *result)
     if (owned)
         *result = stream ? free_in_stream(address, stream) : free_now(address);
     else
-        host_ranges_remove(address);
+        region_remove(address);
     shim_unlock();
     return owned;
 }
@@ -167,12 +173,12 @@ HOOK(cuMemGetInfo, _v2, 3020, (size_t * available, size_t *total), (available, t
     return result;
 }
 
-static CUresult note_range(CUresult result, const void *start, size_t bytes, bool readable)
+static CUresult note_range(CUresult result, const void *start, size_t bytes, enum region_kind kind)
 {
     if (hook_lock_after(result)) {
         uintptr_t address;
         memcpy(&address, start, sizeof address);
-        host_ranges_add(address, bytes, readable);
+        region_add(address, bytes, kind, NULL);
         shim_unlock();
     }
     return result;
@@ -181,7 +187,7 @@ static CUresult note_range(CUresult result, const void *start, size_t bytes, boo
 static void *forget_range(void *start)
 {
     if (hook_lock_after(CUDA_SUCCESS)) {
-        host_ranges_remove((uintptr_t)start);
+        region_remove((uintptr_t)start);
         shim_unlock();
     }
     return start;
@@ -190,7 +196,7 @@ static void *forget_range(void *start)
 HOOK(cuMemAllocManaged, , 6000, (CUdeviceptr * address, size_t bytes, unsigned flags),
      (address, bytes, flags))
 {
-    CUresult result = note_range(real(address, bytes, flags), address, bytes, false);
+    CUresult result = note_range(real(address, bytes, flags), address, bytes, REGION_OPAQUE);
     if (hook_lock_after(result)) {
         shim.stats->managed += bytes;
         shim_unlock();
@@ -213,24 +219,24 @@ HOOK(cuMemCreate, , 10020,
 
 HOOK(cuMemAllocHost, _v2, 3020, (void **start, size_t bytes), (start, bytes))
 {
-    return note_range(real(start, bytes), start, bytes, true);
+    return note_range(real(start, bytes), start, bytes, REGION_PINNED);
 }
 
 HOOK(cuMemHostAlloc, , 2020, (void **start, size_t bytes, unsigned flags), (start, bytes, flags))
 {
     return note_range(real(start, bytes, flags), start, bytes,
-                      !(flags & CU_MEMHOSTALLOC_WRITECOMBINED));
+                      flags & CU_MEMHOSTALLOC_WRITECOMBINED ? REGION_OPAQUE : REGION_PINNED);
 }
 
 HOOK(cuMemHostRegister, , 4000, (void *start, size_t bytes, unsigned flags), (start, bytes, flags))
 {
-    return note_range(real(start, bytes, flags), &start, bytes, false);
+    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
 }
 
 HOOK(cuMemHostRegister, _v2, 6050, (void *start, size_t bytes, unsigned flags),
      (start, bytes, flags))
 {
-    return note_range(real(start, bytes, flags), &start, bytes, false);
+    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
 }
 
 HOOK(cuMemFreeHost, , 2000, (void *start), (start))

@@ -10,6 +10,7 @@
 #include "shim/memory/arena.h"
 #include "shim/memory/digest.h"
 #include "shim/memory/host_store.h"
+#include "shim/memory/region.h"
 #include "shim/memory/usage.h"
 #include "shim/memory/vmm.h"
 #include "shim/mover/mover.h"
@@ -187,10 +188,11 @@ void lifecycle_stop(void)
 {
     shim.running = false;
     mover_stop();
+    pointer_probe_stop();
     streams_stop();
     graphs_stop();
     kernels_forget();
-    pointer_probe_stop();
+    regions_stop();
     allocator_stop();
     pool_usage_stop();
     handles_stop();

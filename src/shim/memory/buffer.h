@@ -45,8 +45,9 @@ struct paged_buffer {
     struct list_link in_arena; /* among the live, or the dying */
     uint32_t references;       /* by calls under way, which a free waits for */
     size_t noted_at;           /* its place in the last list of needs that it was added to */
-    struct list tensor_maps;
-    bool digested; /* the recorder knows what it holds */
+    struct tensor_map *tensor_maps;
+    struct pointer_table *table; /* the pointers that it holds, or NULL */
+    bool digested;               /* the recorder knows what it holds */
 
     /* The pager's. */
     struct fences users;
@@ -68,6 +69,12 @@ struct paged_buffer {
 static inline bool buffer_is_on_device(const struct paged_buffer *buffer)
 {
     return buffer->on_device == buffer->chunk_count;
+}
+
+/* Whether all of it is mapped on the device, with no move under way. */
+static inline bool buffer_is_settled(const struct paged_buffer *buffer)
+{
+    return buffer_is_on_device(buffer) && !buffer->jobs;
 }
 
 static inline uint64_t chunk_offset(const struct chunk *chunk)

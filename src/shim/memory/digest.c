@@ -34,10 +34,10 @@ bool digest_publish(CUstream stream, uint32_t slot)
                 (void *[]){&sum, &answer}, NULL);
 }
 
-bool digest_peek(CUstream stream, CUdeviceptr address, uint64_t words, CUdeviceptr answer)
+bool digest_peek(CUstream stream, struct peek *peek)
 {
-    return MUST(cuLaunchKernel, peek_kernel, 1, 1, 1, 1, 1, 1, 0, stream,
-                (void *[]){&address, &words, &answer}, NULL);
+    return MUST(cuLaunchKernel, peek_kernel, 1, 1, 1, PEEK_THREADS, 1, 1, 0, stream,
+                (void *[]){peek}, NULL);
 }
 
 bool digest_start(void)
@@ -57,7 +57,7 @@ bool digest_start(void)
            MUST(cuMemHostGetDevicePointer, &answers_on_device, answers, 0) &&
            MUST(cuStreamCreateWithPriority, &stream, CU_STREAM_NON_BLOCKING, 0) &&
            MUST(cuMemsetD8Async, sums, 0, sum_bytes, stream) && digest_sum(stream, sums, 0, 0) &&
-           digest_publish(stream, 0) && digest_peek(stream, sums, 0, answers_on_device) &&
+           digest_publish(stream, 0) && digest_peek(stream, &(struct peek){0}) &&
            MUST(cuStreamSynchronize, stream);
 }
 

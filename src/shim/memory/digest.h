@@ -3,6 +3,7 @@
 #define FRUGAL_SHIM_MEMORY_DIGEST_H
 
 #include "shim/memory/buffer.h"
+#include "shim/memory/peek.h"
 
 /* The recorder has the slots below this, and a handle has this plus its own. */
 #define DIGEST_RECORDER_SLOTS 256
@@ -19,8 +20,8 @@ bool digest_start(void);
 bool digest_sum(CUstream stream, CUdeviceptr address, uint64_t size, uint32_t slot);
 bool digest_publish(CUstream stream, uint32_t slot);
 
-/* Queues a copy of a few WORDS to ANSWER, the device's address for page-locked memory. */
-bool digest_peek(CUstream stream, CUdeviceptr address, uint64_t words, CUdeviceptr answer);
+/* Queues a search for stored pointers. */
+bool digest_peek(CUstream stream, struct peek *peek);
 
 /* Once the stream has passed them. */
 struct digest digest_answer(uint32_t slot);

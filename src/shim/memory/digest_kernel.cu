@@ -3,6 +3,8 @@
 //
 // The file is valid C too, given CUDA's built-in names, so that it can be built for the host.
 
+#include "peek.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -48,12 +50,21 @@ __global__ void frugal_digest_publish(unsigned long long *sums, unsigned long lo
     sums[0] = sums[1] = 0;
 }
 
-// One thread. Copies a few words to ANSWER, in host memory, for the same reason.
-__global__ void frugal_peek(const unsigned long long *words, unsigned long long count,
-                            unsigned long long *answer)
+// One block. Looks for pointers to PEEK's targets in its windows, and writes only if it finds one.
+__global__ void frugal_peek(const struct peek peek)
 {
-    for (unsigned long long i = 0; i < count; i++)
-        answer[i] = words[i];
+    for (unsigned window = 0; window < peek.window_count; window++) {
+        const unsigned long long *words = (const unsigned long long *)peek.windows[window].start;
+        unsigned count = (unsigned)(peek.windows[window].bytes / sizeof *words);
+        for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+            unsigned long long word = words[i];
+            if (word - peek.hull.start >= peek.hull.bytes)
+                continue;
+            for (unsigned target = 0; target < peek.target_count; target++)
+                if (word - peek.targets[target].start < peek.targets[target].bytes)
+                    atomicOr((unsigned *)peek.answer + window, 1U << target);
+        }
+    }
 }
 
 #ifdef __cplusplus

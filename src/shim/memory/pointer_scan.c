@@ -1,48 +1,108 @@
 #include "shim/memory/pointer_scan.h"
 
+#include <utlist.h>
+
 #include "shim/memory/arena.h"
+#include "shim/memory/region.h"
 
 #define TENSOR_MAP_ALIGNMENT 64
-#define SAMPLE_BYTES (256 * KIB)
+/* More bytes than this, with pointers in less than this share of them, are data and not a table. */
+#define SMALL_TABLE_BYTES (4 * KIB)
+#define TABLE_DENSITY 16
 
 struct tensor_map {
     struct entry entry; /* keyed by a hash of its bytes */
-    struct paged_buffer *target;
-    struct list_link link;
+    CUdeviceptr target;
+    struct tensor_map *next;
 };
 
 static struct entry *tensor_maps;
 
 /* Earlier work in the stream may still be writing the source of an asynchronous copy. A stale word
  * is harmless, and a missed pointer ends in a fault. */
-__attribute__((no_sanitize("thread"))) void
-pointer_scan_bytes(const void *bytes, size_t size, size_t stride, struct working_set *found)
+__attribute__((no_sanitize("thread"))) static inline CUdeviceptr word_at(const char *bytes)
 {
-    const char *start = bytes;
-    for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at += stride) {
-        CUdeviceptr word;
-        memcpy(&word, start + at, sizeof word);
-        struct paged_buffer *target = arena_contains(word) ? arena_near(word) : NULL;
-        if (target)
-            working_set_add_whole(found, target);
-    }
-    for (size_t at = 0; tensor_maps && at + sizeof(CUtensorMap) <= size;
-         at += TENSOR_MAP_ALIGNMENT) {
-        const struct tensor_map *map =
-            table_find(tensor_maps, table_hash(start + at, sizeof(CUtensorMap)));
-        if (map && !map->target->freed)
-            working_set_add_whole(found, map->target);
-    }
+    CUdeviceptr word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
 }
 
-/* Data is read at aligned offsets only: a chance match here keeps a buffer resident for good, and
- * the halves of neighbouring small integers would often make one. */
-void pointer_scan_data(const void *bytes, size_t size, struct working_set *found)
+static inline bool is_pointer(CUdeviceptr word)
 {
-    size_t before = found->count;
-    pointer_scan_bytes(bytes, min_u64(size, SAMPLE_BYTES), sizeof(CUdeviceptr), found);
-    if (found->count > before && size > SAMPLE_BYTES)
-        pointer_scan_bytes(bytes, size, sizeof(CUdeviceptr), found);
+    if (arena_contains(word))
+        return arena_near(word);
+    return region_may_contain(word) && region_find(word);
+}
+
+CUdeviceptr pointer_scan_tensor_map(const void *map)
+{
+    const struct tensor_map *noted = table_find(tensor_maps, table_hash(map, sizeof(CUtensorMap)));
+    return noted ? noted->target : 0;
+}
+
+static size_t scan_tensor_maps(const char *bytes, size_t first, size_t end, pointer_visitor *visit,
+                               void *context)
+{
+    size_t found = 0;
+    for (size_t at = first; tensor_maps && at + sizeof(CUtensorMap) <= end;
+         at += TENSOR_MAP_ALIGNMENT) {
+        CUdeviceptr target = pointer_scan_tensor_map(bytes + at);
+        if (target)
+            visit(context, at, target);
+        found += target != 0;
+    }
+    return found;
+}
+
+uint64_t pointer_scan_arguments(const void *bytes, size_t size, uint64_t seed,
+                                pointer_visitor *visit, void *context)
+{
+    const char *start = bytes;
+    size_t pointer_end = 0;
+    for (size_t at = 0; at < size; at++) {
+        if (at + sizeof(CUdeviceptr) <= size && is_pointer(word_at(start + at))) {
+            visit(context, at, word_at(start + at));
+            pointer_end = at + sizeof(CUdeviceptr);
+        }
+        seed = seed * 257 + (at < pointer_end ? 256 : (uint8_t)start[at]);
+    }
+    scan_tensor_maps(start, 0, size, visit, context);
+    return seed;
+}
+
+static bool is_dense_with_pointers(const char *bytes, size_t size)
+{
+    size_t count = 0;
+    for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at += sizeof(CUdeviceptr))
+        count += is_pointer(word_at(bytes + at));
+    return count * TABLE_DENSITY * sizeof(CUdeviceptr) >= size;
+}
+
+void pointer_scan_data(const void *bytes, size_t size, size_t surely, pointer_visitor *visit,
+                       void *context)
+{
+    const char *start = bytes;
+    size_t end = min_u64(size, surely);
+    enum { UNDECIDED, TABLE, DATA } content = size <= SMALL_TABLE_BYTES ? TABLE : UNDECIDED;
+    if (scan_tensor_maps(start, 0, end, visit, context))
+        end = size;
+    for (size_t at = 0; at + sizeof(CUdeviceptr) <= end; at += sizeof(CUdeviceptr)) {
+        CUdeviceptr word = word_at(start + at);
+        if (!is_pointer(word))
+            continue;
+        /* Only a buffer of gigabytes has such addresses, and a pointer to its start is not one. */
+        if (arena_contains(word) && arena_resembles_integers(word)) {
+            if (content == UNDECIDED)
+                content = is_dense_with_pointers(start, end) ? TABLE : DATA;
+            if (content == DATA)
+                continue;
+        }
+        visit(context, at, word);
+        end = size;
+    }
+    if (end > surely)
+        scan_tensor_maps(start, surely - surely % TENSOR_MAP_ALIGNMENT - TENSOR_MAP_ALIGNMENT, end,
+                         visit, context);
 }
 
 void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address)
@@ -53,19 +113,29 @@ void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address)
         return;
     struct tensor_map *noted = table_create(&tensor_maps, hash, sizeof *noted);
     if (noted) {
-        noted->target = target;
-        list_append(&target->tensor_maps, &noted->link);
+        noted->target = address;
+        LL_PREPEND(target->tensor_maps, noted);
     }
+}
+
+struct pointer_table *pointer_scan_table_of(struct paged_buffer *buffer)
+{
+    if (!buffer->table)
+        buffer->table = calloc(1, sizeof *buffer->table);
+    shim_have_memory(buffer->table);
+    return buffer->table;
 }
 
 void pointer_scan_forget(struct paged_buffer *buffer)
 {
-    struct tensor_map *next = LIST_RECORD(buffer->tensor_maps.first, tensor_map, link);
-    buffer->tensor_maps = (struct list){0};
-    while (next) {
-        struct tensor_map *map = next;
-        next = LIST_RECORD(map->link.next, tensor_map, link);
+    struct tensor_map *map, *following;
+    LL_FOREACH_SAFE (buffer->tensor_maps, map, following) {
         table_remove(&tensor_maps, &map->entry);
         free(map);
     }
+    if (buffer->table)
+        pointer_table_clear(buffer->table);
+    free(buffer->table);
+    buffer->tensor_maps = NULL;
+    buffer->table = NULL;
 }

@@ -1,21 +1,33 @@
-/* Finds the movable buffers that some bytes point to, directly or through a tensor map. A chance
- * match only keeps a buffer on the device for longer. */
+/* Finds the pointers in some bytes: to movable buffers, to regions, and inside tensor maps. A
+ * chance match only brings a buffer to the device for nothing. */
 #ifndef FRUGAL_SHIM_MEMORY_POINTER_SCAN_H
 #define FRUGAL_SHIM_MEMORY_POINTER_SCAN_H
 
-#include "shim/memory/working_set.h"
+#include "shim/memory/buffer.h"
 
-/* Adds each, whole, to FOUND. Pointers are looked for at every multiple of STRIDE. */
-void pointer_scan_bytes(const void *bytes, size_t size, size_t stride, struct working_set *found);
+/* Is told of each POINTER, and of its OFFSET in the bytes. */
+typedef void pointer_visitor(void *context, size_t offset, CUdeviceptr pointer);
 
-/* The same for what may be a large array of data: it is read to the end only if the first part
- * has a pointer in it. */
-void pointer_scan_data(const void *bytes, size_t size, struct working_set *found);
+/* For a kernel's arguments, where a packed structure can have a pointer at any offset. Returns a
+ * hash of all but the pointers' values, which goes on from SEED. */
+uint64_t pointer_scan_arguments(const void *bytes, size_t size, uint64_t seed,
+                                pointer_visitor *visit, void *context);
+
+/* For what may be a large array of data, at aligned offsets only. The bytes past the first SURELY
+ * are read only if those had a pointer. */
+void pointer_scan_data(const void *bytes, size_t size, size_t surely, pointer_visitor *visit,
+                       void *context);
 
 /* MAP, which is opaque, describes memory at ADDRESS. */
 void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address);
 
-/* BUFFER has been freed. */
+/* The address that was noted for MAP, or 0. */
+CUdeviceptr pointer_scan_tensor_map(const void *map);
+
+/* BUFFER's table, which is made if it has none. Fails the shim and returns NULL if it cannot. */
+struct pointer_table *pointer_scan_table_of(struct paged_buffer *buffer);
+
+/* BUFFER has been freed: forgets its tensor maps and its table. */
 void pointer_scan_forget(struct paged_buffer *buffer);
 
 #endif

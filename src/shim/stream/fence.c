@@ -53,9 +53,15 @@ static uint64_t with_event(const struct tracked_stream *tracked, uint64_t sequen
 
 static void note_passed(struct tracked_stream *tracked, uint64_t sequence)
 {
-    for (uint64_t at = with_event(tracked, tracked->finished + 1); at <= sequence; at++)
+    for (uint64_t at = with_event(tracked, tracked->reached + 1); at <= sequence; at++)
         tracked->watched[at % STREAM_EVENTS] = false;
-    tracked->finished = max_u64(tracked->finished, sequence);
+    tracked->reached = max_u64(tracked->reached, sequence);
+    if (tracked->inspect && tracked->inspect(tracked, sequence)) {
+        tracked->held_until = tracked->issued;
+        fence_watch(fence_latest(tracked), NULL);
+    }
+    if (tracked->reached >= tracked->held_until)
+        tracked->finished = tracked->reached;
     if (tracked->on_progress)
         tracked->on_progress();
     shim_wake();
@@ -72,18 +78,18 @@ bool fence_poll(struct fence fence)
     if (result == CUDA_ERROR_NOT_READY || !shim_check(result, "cuEventQuery"))
         return false;
     note_passed(fence.tracked, sequence);
-    return true;
+    return fence_passed(fence);
 }
 
 static void watch(void *argument)
 {
     struct tracked_stream *tracked = argument;
     while (!tracked->stopping && !shim.error) {
-        if (tracked->finished >= tracked->watched_until) {
+        if (tracked->reached >= tracked->watched_until) {
             shim_sleep(&tracked->wanted, 0);
             continue;
         }
-        uint64_t sequence = with_event(tracked, tracked->finished + 1);
+        uint64_t sequence = with_event(tracked, tracked->reached + 1);
         while (sequence < tracked->watched_until && !tracked->watched[sequence % STREAM_EVENTS])
             sequence++;
         CUevent event = tracked->events[sequence % STREAM_EVENTS];

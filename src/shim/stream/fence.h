@@ -20,6 +20,12 @@ struct tracked_stream {
     CUevent events[STREAM_EVENTS];
     bool watched[STREAM_EVENTS];
     uint64_t watched_until;
+    /* If set, it is called as the stream is found to have reached SEQUENCE, before anyone else
+     * learns that. If it returns true, no fence passes until all that are now recorded have. */
+    bool (*inspect)(struct tracked_stream *tracked, uint64_t sequence);
+    struct probe *probes; /* for it to read */
+    uint64_t reached, held_until;
+
     void (*on_progress)(void);
     bool has_watcher, stopping;
     pthread_t watcher;

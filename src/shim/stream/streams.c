@@ -91,6 +91,11 @@ void streams_note_destroyed(CUstream stream)
         forget((uintptr_t)stream);
 }
 
+struct tracked_stream *streams_first(void)
+{
+    return all;
+}
+
 void streams_add_latest(struct fences *fences)
 {
     for (struct tracked_stream *tracked = all; tracked; tracked = tracked->next)
@@ -134,7 +139,8 @@ bool streams_start(void)
     return byte;
 }
 
-/* Without the lock. Frees *BYTE, allocating it first if it is 0, and leaves another in its place. */
+/* Without the lock. Frees *BYTE, allocating it first if it is 0, and leaves another in its place.
+ */
 static CUresult free_a_byte(CUdeviceptr *byte)
 {
     CUcontext pushed;

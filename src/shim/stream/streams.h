@@ -14,6 +14,9 @@ CUresult streams_find(CUstream stream, struct tracked_stream **tracked, CUcontex
 
 void streams_note_destroyed(CUstream stream);
 
+/* The first of all the tracked streams, which are linked by `next`. */
+struct tracked_stream *streams_first(void);
+
 /* Adds the end of all the work that the shim has followed. */
 void streams_add_latest(struct fences *fences);
 

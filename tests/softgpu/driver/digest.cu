@@ -16,10 +16,9 @@ KERNEL(frugal_digest_publish, COST_NS(0), (unsigned long long *, sums),
     frugal_digest_publish(sums, answer);
 }
 
-KERNEL(frugal_peek, COST_NS(0), (const unsigned long long *, words), (unsigned long long, count),
-       (unsigned long long *, answer))
+KERNEL(frugal_peek, COST_NS(0), (struct peek, peek))
 {
-    frugal_peek(words, count, answer);
+    frugal_peek(peek);
 }
 
 const struct kit_module *digest_module(void)

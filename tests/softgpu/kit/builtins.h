@@ -6,6 +6,7 @@
 #define __global__ static
 #define __syncthreads() ((void)0)
 #define atomicAdd(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)
+#define atomicOr(address, value) __atomic_fetch_or(address, value, __ATOMIC_RELAXED)
 
 static const struct {
     unsigned x, y, z;

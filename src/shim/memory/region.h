@@ -1,0 +1,62 @@
+/* Memory that never moves but can hold pointers to buffers that do. These functions work whether or
+ * not a context is managed. */
+#ifndef FRUGAL_SHIM_MEMORY_REGION_H
+#define FRUGAL_SHIM_MEMORY_REGION_H
+
+#include "shim/memory/pointer_table.h"
+
+enum region_kind {
+    REGION_DEVICE,   /* an unpaged allocation */
+    REGION_VARIABLE, /* __device__ or __constant__: its module's kernels reach it unasked */
+    REGION_PINNED,   /* page-locked host memory that the shim can read at any time */
+    REGION_OPAQUE,   /* managed or registered memory, which it cannot */
+};
+
+struct region {
+    CUdeviceptr start, end;
+    enum region_kind kind;
+    CUmodule module; /* a variable's, or NULL if that is not known */
+    struct pointer_table table;
+    struct fence last_use;      /* by a kernel */
+    struct region *prev, *next; /* among all regions */
+    struct region *next_variable;
+};
+
+/* From the lowest region to the highest that there has been. */
+extern struct region_hull {
+    CUdeviceptr start;
+    uint64_t size;
+} region_hull;
+
+/* Replaces the regions that it overlaps, unless one is the same variable. */
+void region_add(CUdeviceptr start, uint64_t bytes, enum region_kind kind, CUmodule module);
+void region_remove(CUdeviceptr start);
+
+/* The region that has a byte at ADDRESS, or NULL. */
+struct region *region_find(CUdeviceptr address);
+
+/* A quick test that most numbers fail. */
+static inline bool region_may_contain(CUdeviceptr address)
+{
+    return address - region_hull.start < region_hull.size;
+}
+
+/* Stands for all device memory that is in no region. It may be a variable that the shim was not
+ * told of, so it is one of no known module. */
+struct region *region_elsewhere(void);
+
+/* The variables, linked by next_variable, that have held a pointer. Call the second once one does.
+ */
+struct region *region_variables(void);
+void region_note_pointer(struct region *region);
+
+/* MODULE is being unloaded. */
+void regions_forget_module(CUmodule module);
+
+/* A context has gone, and page-locked memory may have gone with it. None is read again. */
+void regions_distrust_host(void);
+
+/* The managed context has gone. */
+void regions_stop(void);
+
+#endif
