@@ -20,6 +20,7 @@ struct window {
 struct probe {
     struct probe *prev, *next;
     struct name *kernel;
+    uint64_t launch_hash;
     struct fence fence;
     struct window windows[PEEK_WINDOWS];
     size_t window_count;
@@ -33,8 +34,8 @@ struct probe {
 static struct probe *idle;
 static size_t probe_count;
 static uint64_t discoveries;
-/* Hashes of launches that have been probed. */
-static uint64_t seen[4096];
+/* Hashes of launches whose probes have answered. */
+static uint64_t answered[4096];
 
 static uint32_t bit_of(size_t target)
 {
@@ -82,6 +83,8 @@ static bool read_answers(struct tracked_stream *tracked, uint64_t sequence)
     for (struct probe *probe; (probe = tracked->probes) && probe->fence.sequence <= sequence;) {
         for (size_t i = 0; i < probe->window_count; i++)
             hold |= read_window(probe, i);
+        probe->kernel->probed = true;
+        answered[probe->launch_hash % ARRAY_COUNT(answered)] = probe->launch_hash;
         DL_DELETE(tracked->probes, probe);
         LL_PREPEND(idle, probe);
     }
@@ -224,25 +227,28 @@ static bool launch(struct probe *probe, struct peek *peek, CUstream stream)
 
 static void add_candidates(const struct probe *probe)
 {
+    /* A profile should list all that a step uses, so a kernel's first answer is worth waiting for.
+     */
+    bool likely =
+        probe->kernel->stores_pointers || (shim.settings->record && !probe->kernel->probed);
+    struct candidate candidate = {.probed = probe->fence,
+                                  .odds = likely ? CANDIDATE_LIKELY : CANDIDATE_UNLIKELY};
     for (size_t i = 0; i < probe->window_count; i++) {
         struct pointer_table *table = reachable_table_at(probe->windows[i].start);
-        for (size_t j = 0; j < probe->target_count; j++)
+        for (size_t j = 0; j < probe->target_count; j++) {
+            candidate.target = probe->targets[j].start;
             if (probe->windows[i].asked & bit_of(j))
-                pointer_table_add_candidate(
-                    table, (struct candidate){probe->targets[j].start, probe->fence,
-                                              probe->kernel->stores_pointers ? CANDIDATE_LIKELY
-                                                                             : CANDIDATE_UNLIKELY});
+                pointer_table_add_candidate(table, candidate);
+        }
     }
 }
 
-/* Whether this launch differs, in more than its pointers' values, from those that were probed. */
-static bool is_new(const struct call *call)
+/* The same for launches that differ only in which buffers, or which regions, they point to. */
+static uint64_t launch_hash(const struct call *call)
 {
-    uint64_t hash =
-        table_hash((uint64_t[]){call->step.signature, call->arguments_hash}, 2 * sizeof(uint64_t));
-    bool is_new = seen[hash % ARRAY_COUNT(seen)] != hash;
-    seen[hash % ARRAY_COUNT(seen)] = hash;
-    return is_new;
+    uint64_t parts[] = {call->step.signature, call->arguments_hash, call->step.working_set.count,
+                        call->reach.pointer_count};
+    return table_hash(parts, sizeof parts);
 }
 
 static bool reaches_region(const struct reachable *reach)
@@ -258,7 +264,9 @@ static struct probe *start_probe(const struct call *call)
     if (call->result != CUDA_SUCCESS || !call->step.name || !call->step.working_set.count ||
         call->reach.pointer_count < 2)
         return NULL;
-    bool in_buffers = is_new(call) || call->step.name->stores_pointers;
+    uint64_t hash = launch_hash(call);
+    bool in_buffers =
+        call->step.name->stores_pointers || answered[hash % ARRAY_COUNT(answered)] != hash;
     struct probe *probe =
         in_buffers || reaches_region(&call->reach) ? idle_probe(call->step.tracked) : NULL;
     if (!probe)
@@ -270,6 +278,7 @@ static struct probe *start_probe(const struct call *call)
         return NULL;
     LL_DELETE(idle, probe);
     probe->kernel = call->step.name;
+    probe->launch_hash = hash;
     return probe;
 }
 
