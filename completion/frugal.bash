@@ -6,15 +6,17 @@ _frugal_options() {
     case $1 in
     frugal-profile)
         echo -o=file --output=file --limit=limit --host-limit=size --chunk=size --stop-after=text \
-            --verify --resident=text --report=file
+            --verify --resident=text --report=file --no-in-place --store=store --show-free=size \
+            --ranges
         ;;
     frugal-plan)
         echo -o=file --output=file --limit=size --slowdown=text --sweep --check=file --csv \
             --keep-order --bandwidth=text --host-limit=size --chunk=size --effort=text \
-            --time-limit=text --write-lp=file
+            --time-limit=text --write-lp=file --per-iteration --no-in-place --solver=solver
         ;;
     frugal-run)
-        echo --limit=limit --host-limit=size --chunk=size --strict --resident=text --report=file
+        echo --limit=limit --host-limit=size --chunk=size --strict --resident=text --report=file \
+            --no-in-place --store=store --show-free=size
         ;;
     frugal-diff) echo --tolerance=text --format=format ;;
     frugal-show) echo --html=file --trace=file ;;
@@ -62,6 +64,8 @@ _frugal() {
         case ${option#*=} in
         file) _frugal_offer_files "$word" ;;
         limit) _frugal_offer "$word" -W auto ;;
+        solver) _frugal_offer "$word" -W 'auto glpk first-order' ;;
+        store) _frugal_offer "$word" -W 'host gpu:' ;;
         format) _frugal_offer "$word" -W 'text markdown json' ;;
         esac
         return 0

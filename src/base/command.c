@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/xalloc.h"
 #include "config.h"
 
 static int trouble_status = EXIT_TROUBLE;
@@ -72,6 +73,31 @@ void command_protect(const char *output, const char *other, const char *what)
     if (same)
         command_misuse("writing %s would overwrite %s; choose another name",
                        strcmp(output, "-") == 0 ? "to standard output" : output, what);
+}
+
+static void append(char **line, const char *before, const char *text, size_t length)
+{
+    char *longer = xformat("%s%s%.*s", *line, before, (int)length, text);
+    free(*line);
+    *line = longer;
+}
+
+void command_line_add(char **line, const char *word)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
+    if (*word && !word[strspn(word, plain)]) {
+        append(line, " ", word, strlen(word));
+        return;
+    }
+    for (const char *before = " '";; before = "'\\''") {
+        size_t length = strcspn(word, "'");
+        append(line, before, word, length);
+        if (!word[length])
+            break;
+        word += length + 1;
+    }
+    append(line, "'", "", 0);
 }
 
 void command_bad_option(int result, char *const *argv)

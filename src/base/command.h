@@ -26,6 +26,10 @@ _Noreturn void command_misuse(const char *format, ...) __attribute__((format(pri
  * NULL, or "-" for its standard stream. Call it before any work. */
 void command_protect(const char *output, const char *other, const char *what);
 
+/* Appends a space and WORD, quoted for a shell where it needs that, to the malloc'd *LINE. Exits if
+ * memory runs out. */
+void command_line_add(char **line, const char *word);
+
 /* command_misuse for an option that getopt_long refused. RESULT is what it returned, given an
  * option string that starts with ':' (after any '+'). */
 _Noreturn void command_bad_option(int result, char *const *argv);

@@ -122,6 +122,25 @@ struct figure size_text_up(uint64_t bytes)
     return size_rounded(bytes, ceil);
 }
 
+struct figure size_word(uint64_t bytes)
+{
+    struct figure figure = size_text_up(bytes);
+    char *space = strchr(figure.text, ' ');
+    memmove(space, space + 1, strlen(space));
+    return figure;
+}
+
+struct figure rate_text(double bytes_per_second)
+{
+    static const char *const names[] = {"B", "KB", "MB", "GB", "TB"};
+    size_t unit = 0;
+    for (; bytes_per_second >= 1000 && unit + 1 < ARRAY_COUNT(names); unit++)
+        bytes_per_second /= 1000;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.1f %s/s", bytes_per_second, names[unit]);
+    return figure;
+}
+
 struct figure duration_text(double ns)
 {
     static const char *const names[] = {"ns", "us", "ms", "s"};

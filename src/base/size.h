@@ -39,6 +39,10 @@ struct figure {
 struct figure size_text(uint64_t bytes);
 /* The same rounded up, for a figure that the user may pass back as a limit. */
 struct figure size_text_up(uint64_t bytes);
+/* The same as one word for a command line: "1.51GiB". */
+struct figure size_word(uint64_t bytes);
+/* "25.0 GB/s". */
+struct figure rate_text(double bytes_per_second);
 /* "12.30 ms". */
 struct figure duration_text(double ns);
 

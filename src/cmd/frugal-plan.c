@@ -11,9 +11,11 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "format/bounds.h"
-#include "planner/problem.h"
-#include "planner/steady.h"
-#include "planner/summary.h"
+#include "planner/command/advice.h"
+#include "planner/command/stalls.h"
+#include "planner/command/summary.h"
+#include "planner/core/problem.h"
+#include "planner/extent/extent.h"
 #include "timeline/facts.h"
 #include "timeline/timeline.h"
 
@@ -34,6 +36,9 @@ static const char help[] =
     "\n"
     "  -o, --output FILE      write to FILE, not standard output\n"
     "  --csv                  print the curve as CSV\n"
+    "  --per-iteration        hold an iteration to --slowdown, not the whole run\n"
+    "  --no-in-place          refuse a limit that some kernel does not fit\n"
+    "  --solver NAME          auto (the default), glpk or first-order\n"
     "  --keep-order           run the steps as recorded\n"
     "  --bandwidth RATE[,OUT] assume another link, such as 25GB/s each way\n"
     "  --host-limit SIZE      use at most this much page-locked host memory\n"
@@ -53,6 +58,9 @@ enum {
     SWEEP,
     CHECK,
     CSV,
+    PER_ITERATION,
+    NO_IN_PLACE,
+    SOLVER,
     KEEP_ORDER,
     BANDWIDTH,
     HOST_LIMIT,
@@ -70,6 +78,9 @@ static const struct option long_options[] = {
     {"check", required_argument, NULL, CHECK},
     {"output", required_argument, NULL, 'o'},
     {"csv", no_argument, NULL, CSV},
+    {"per-iteration", no_argument, NULL, PER_ITERATION},
+    {"no-in-place", no_argument, NULL, NO_IN_PLACE},
+    {"solver", required_argument, NULL, SOLVER},
     {"keep-order", no_argument, NULL, KEEP_ORDER},
     {"bandwidth", required_argument, NULL, BANDWIDTH},
     {"host-limit", required_argument, NULL, HOST_LIMIT},
@@ -89,8 +100,10 @@ struct request {
     double slowdown;
     uint64_t rate[2]; /* by enum direction; 0 for as profiled */
     bool csv;
+    struct hint hint; /* about the limit's unit */
+    char *arguments;  /* for advice to repeat */
     struct planner_options options;
-    struct budget budget;
+    struct effort effort;
 };
 
 static uint64_t size_option(const char *name, const char *text)
@@ -104,6 +117,7 @@ static uint64_t size_option(const char *name, const char *text)
 static void limit_option(struct request *request, const char *text)
 {
     request->share = -1;
+    request->hint = size_hint(text, true);
     if (strchr(text, '%') ? !percent_parse(text, &request->share)
                           : !size_parse(text, &request->options.limit))
         command_misuse("--limit takes a size such as 16GiB or 20%%, not '%s'", text);
@@ -129,6 +143,14 @@ static void bandwidth_option(struct request *request, const char *text)
         *comma ? rate_option(comma + 1, strlen(comma + 1)) : request->rate[TO_DEVICE];
 }
 
+static enum solver solver_option(const char *text)
+{
+    for (enum solver solver = SOLVER_AUTO; solver_names[solver]; solver++)
+        if (strcasecmp(text, solver_names[solver]) == 0)
+            return solver;
+    command_misuse("--solver takes auto, glpk or first-order, not '%s'", text);
+}
+
 static double effort_option(const char *text)
 {
     if (strlen(text) != 1 || *text < '0' || *text > '0' + MOST_EFFORT)
@@ -144,7 +166,7 @@ static double deadline_option(const char *text)
     free(with_unit);
     if (!valid)
         command_misuse("--time-limit takes a duration such as 30s, not '%s'", text);
-    return budget_clock() + ns * 1e-9;
+    return effort_clock() + ns * 1e-9;
 }
 
 static void take_option(struct request *request, int option, char *const *argv)
@@ -173,6 +195,15 @@ static void take_option(struct request *request, int option, char *const *argv)
     case CSV:
         request->csv = true;
         break;
+    case PER_ITERATION:
+        request->options.per_iteration = true;
+        break;
+    case NO_IN_PLACE:
+        request->options.no_in_place = true;
+        break;
+    case SOLVER:
+        request->options.solver = solver_option(optarg);
+        break;
     case KEEP_ORDER:
         request->options.keep_order = true;
         break;
@@ -188,10 +219,10 @@ static void take_option(struct request *request, int option, char *const *argv)
             command_misuse("--chunk must be more than 0");
         break;
     case EFFORT:
-        request->budget.effort = effort_option(optarg);
+        request->effort.scale = effort_option(optarg);
         break;
     case TIME_LIMIT:
-        request->budget.deadline = deadline_option(optarg);
+        request->effort.deadline = deadline_option(optarg);
         break;
     case WRITE_LP:
         request->model = optarg;
@@ -205,17 +236,48 @@ static void take_option(struct request *request, int option, char *const *argv)
     }
 }
 
+/* Keeps, for advice to repeat, the options that suit any limit or slowdown. */
+static void note_option(struct request *request, int option)
+{
+    if ((option >= LIMIT && option <= CHECK) || option == PER_ITERATION)
+        return;
+    const struct option *row = long_options;
+    while (row->val != option)
+        row++;
+    char *word = option == 'o' ? xformat("-o") : xformat("--%s", row->name);
+    command_line_add(&request->arguments, word);
+    if (row->has_arg)
+        command_line_add(&request->arguments, optarg);
+    free(word);
+}
+
+static void protect_files(const struct request *request)
+{
+    const char *outputs[] = {request->output ? request->output : "-", request->model};
+    for (size_t i = 0; i < ARRAY_COUNT(outputs); i++) {
+        command_protect(outputs[i], request->profile, "the profile");
+        command_protect(outputs[i], request->plan, "the plan being checked");
+    }
+    command_protect(request->model, request->output, "the plan");
+}
+
 static struct request parse_request(int argc, char **argv)
 {
-    struct request request = {.options.host_limit = NO_HOST_LIMIT,
-                              .budget = {.effort = 1, .progress = isatty(STDERR_FILENO)}};
-    for (int option; (option = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;)
+    struct request request = {.arguments = xformat("%s", ""),
+                              .options.host_limit = NO_HOST_LIMIT,
+                              .effort = {.scale = 1, .progress = isatty(STDERR_FILENO)}};
+    for (int option; (option = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
         take_option(&request, option, argv);
+        note_option(&request, option);
+    }
     if (!request.mode)
         command_misuse("give one of --limit, --slowdown, --sweep and --check");
     if (optind != argc - 1)
         command_misuse(optind == argc ? "name a profile" : "name only one profile");
     request.profile = argv[optind];
+    command_line_add(&request.arguments, request.profile);
+    if (request.options.per_iteration && request.mode != SLOWDOWN)
+        command_misuse("--per-iteration goes with --slowdown");
     if (request.csv && request.mode != SWEEP)
         command_misuse("--csv goes with --sweep");
     if (request.model && (request.mode == SWEEP || request.mode == CHECK))
@@ -224,12 +286,27 @@ static struct request parse_request(int argc, char **argv)
         command_misuse("--write-lp takes the name of a file");
     if (request.plan && strcmp(request.plan, "-") == 0 && strcmp(request.profile, "-") == 0)
         command_misuse("the plan and the profile cannot both be standard input");
+    protect_files(&request);
     return request;
 }
 
 static int finish(struct output *output)
 {
     return output_commit(output) ? EXIT_YES : EXIT_TROUBLE;
+}
+
+static struct advice_request advice_request(struct request *request)
+{
+    return (struct advice_request){&request->options, &request->effort, request->arguments,
+                                   request->hint.text};
+}
+
+static bool has_kernel_in_place(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->in_place.count; i++)
+        if (!step_may_exceed(&plan->profile, plan->in_place.items[i].before, false))
+            return true;
+    return false;
 }
 
 static int check(struct request *request, struct plan *plan)
@@ -251,8 +328,13 @@ static int check(struct request *request, struct plan *plan)
                 size_text_up(plan->predicted.host).text);
         return EXIT_NO;
     }
+    if (request->options.no_in_place && has_kernel_in_place(plan)) {
+        message("%s runs a kernel in place, which --no-in-place forbids", request->plan);
+        return EXIT_NO;
+    }
+    plan->loop.baseline_ns = 0;
     /* The run itself has a complete schedule without the loop. */
-    if (plan->loop.steps && !steady_price(plan, &plan->loop.ns, &fault)) {
+    if (plan->loop.steps && !extent_simulate_loop(plan, &plan->loop.ns, &fault)) {
         message("warning: its steady state is invalid: unrolled, %s", fault.text);
         plan->loop.steps = 0;
     }
@@ -260,13 +342,14 @@ static int check(struct request *request, struct plan *plan)
     if (!output_open(request->output, &output))
         return EXIT_TROUBLE;
     summary_of_check(plan, output.stream);
+    stalls_report_in_place(plan);
     return finish(&output);
 }
 
 static int sweep(struct request *request, struct plan *plan)
 {
     struct sweep_point points[SWEEP_POINTS];
-    size_t count = inquire_sweep(plan, &request->options, &request->budget, points);
+    size_t count = sweep_limits(plan, &request->options, &request->effort, points);
     struct output output;
     if (!output_open(request->output, &output))
         return EXIT_TROUBLE;
@@ -274,46 +357,61 @@ static int sweep(struct request *request, struct plan *plan)
     return finish(&output);
 }
 
-static bool find_plan(struct request *request, struct plan *plan)
+static bool plan_for_slowdown(struct request *request, struct plan *plan)
 {
-    struct planner_options *options = &request->options;
-    if (request->mode == SLOWDOWN) {
-        bool found = inquire_least_memory(plan, options, request->slowdown, &request->budget);
-        if (found)
-            message("the least memory within %g%% is %s", request->slowdown,
-                    size_text_up(plan->limit).text);
-        else
-            message("no limit costs as little as %g%%: mapping memory alone takes the run from %s "
-                    "to %s",
-                    request->slowdown, duration_text(plan->predicted.baseline_ns).text,
-                    duration_text(plan->predicted.ns).text);
-        return found;
-    }
+    if (sweep_least_memory(plan, &request->options, request->slowdown, &request->effort))
+        return true;
+    bool loop = plan->loop.steps;
+    message("no limit costs as little as %g%%: mapping memory alone takes %s from %s to %s",
+            request->slowdown, loop ? "an iteration" : "the run",
+            duration_text(loop ? summary_loop_baseline(plan) : plan->predicted.baseline_ns).text,
+            duration_text(loop ? plan->loop.ns : plan->predicted.ns).text);
+    return false;
+}
+
+static bool plan_for_limit(struct request *request, struct plan *plan)
+{
     if (request->share >= 0) {
         long double peak = facts_of(&plan->profile, NULL).peak;
-        options->limit = (uint64_t)fminl(peak * request->share / 100, MAX_SIZE);
+        request->options.limit = (uint64_t)fminl(peak * request->share / 100, MAX_SIZE);
     }
-    enum planner_result result = planner_plan(plan, options, &request->budget);
+    enum planner_result result = extent_plan(plan, &request->options, &request->effort);
+    struct advice_request advice = advice_request(request);
     if (result != PLANNER_PLANNED)
-        summary_of_refusal(&plan->profile, options, result);
+        advise_on_refusal(&plan->profile, result, &advice);
     return result == PLANNER_PLANNED;
+}
+
+static void explain(struct request *request, const struct plan *plan)
+{
+    struct advice_request advice = advice_request(request);
+    summary_of_plan(plan);
+    if (request->mode == SLOWDOWN) {
+        message("the least memory within %g%% is %s", request->slowdown,
+                size_text_up(plan->limit).text);
+        advise_on_slowdown(plan, request->slowdown, &advice);
+    }
+    advise_on_plan(plan, &advice);
 }
 
 static int make_plan(struct request *request, struct plan *plan)
 {
-    if (!find_plan(request, plan))
+    if (!(request->mode == SLOWDOWN ? plan_for_slowdown : plan_for_limit)(request, plan))
         return EXIT_NO;
-    steady_plan(plan, &request->options, &request->budget);
+    if (!request->options.per_iteration)
+        extent_plan_loop(plan, &request->options, &request->effort);
     struct output output;
-    if ((request->model && !planner_write_model(plan, request->model)) ||
+    if ((request->model && !extent_write_model(plan, request->model)) ||
         !output_open(request->output, &output))
         return EXIT_TROUBLE;
     if (!plan_write(plan, output.stream)) {
         output_discard(&output);
         return EXIT_TROUBLE;
     }
-    summary_of_plan(plan);
-    return finish(&output);
+    int status = finish(&output);
+    if (status == EXIT_YES)
+        explain(request, plan);
+    return status;
 }
 
 static int answer(struct request *request, struct plan *plan)
@@ -332,7 +430,7 @@ static int answer(struct request *request, struct plan *plan)
     int status = request->mode == CHECK   ? check(request, plan)
                  : request->mode == SWEEP ? sweep(request, plan)
                                           : make_plan(request, plan);
-    if (request->budget.hurried)
+    if (request->effort.hurried)
         message("the time limit ended the search, so another run may give another result");
     return status;
 }
@@ -342,9 +440,9 @@ int main(int argc, char **argv)
     command_start("frugal-plan", EXIT_TROUBLE);
     struct request request = parse_request(argc, argv);
     struct plan plan = {0};
-    if (!profile_read(request.profile, &plan.profile))
-        return EXIT_TROUBLE;
-    int status = answer(&request, &plan);
+    int status =
+        profile_read(request.profile, &plan.profile) ? answer(&request, &plan) : EXIT_TROUBLE;
     plan_free(&plan);
+    free(request.arguments);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/message.h"
 #include "format/bounds.h"
 
@@ -91,6 +92,31 @@ static void learn_syntax(struct input *input, size_t count)
     }
 }
 
+/* Names a compressed file by its first bytes, which libyaml would only call bad UTF-8. */
+static void find_compression(struct input *input, size_t count)
+{
+    static const struct {
+        const char *magic, *name, *reader;
+    } formats[] = {
+        {"\x1f\x8b", "gzip", "zcat"},
+        {"\x28\xb5\x2f\xfd", "zstd", "zstdcat"},
+        {"\xfd"
+         "7zXZ",
+         "xz", "xzcat"},
+        {"BZh", "bzip2", "bzcat"},
+        {"\x04\x22\x4d\x18", "lz4", "lz4cat"},
+        {"PK\x03\x04", "zip", "unzip -p"},
+    };
+    for (size_t at = 0; at < ARRAY_COUNT(formats); at++) {
+        size_t length = strlen(formats[at].magic);
+        if (count >= length && memcmp(input->block, formats[at].magic, length) == 0)
+            snprintf(input->problem, sizeof input->problem,
+                     "the file is compressed with %s; unpack it first, or pipe it in from %s and "
+                     "name - instead",
+                     formats[at].name, formats[at].reader);
+    }
+}
+
 static bool find_problem(struct input *input)
 {
     char *problem = input->problem;
@@ -114,6 +140,8 @@ int input_read(void *data, unsigned char *buffer, size_t size, size_t *size_read
     size_t room = min_u64(size, sizeof input->block);
     size_t count =
         input->held + fread(input->block + input->held, 1, room - input->held, input->stream);
+    if (!input->given)
+        find_compression(input, count);
     learn_syntax(input, count);
     if (input->syntax == SYNTAX_JSON)
         join_surrogates(input, count, count < room);

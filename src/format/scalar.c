@@ -151,13 +151,11 @@ bool read_text(struct source *source, void *target)
 {
     if (source->token.type != TOKEN_SCALAR)
         return fail_wanting(source, "text");
-    char *decoded = source->token.binary ? strdup(source->text) : NULL;
-    if (decoded && !text_decode_binary(decoded)) {
-        free(decoded);
+    char *decoded = source->token.binary ? text_decode_binary(source->text) : NULL;
+    if (source->token.binary && !decoded)
         return fail_wanting(source, "base64 with no NUL byte");
-    }
-    const char *text = source->token.binary ? decoded : source->text;
-    *(const char **)target = text = text ? profile_intern(source->profile, text) : NULL;
+    const char *text = profile_intern(source->profile, decoded ? decoded : source->text);
+    *(const char **)target = text;
     free(decoded);
     return text || source_out_of_memory(source);
 }

@@ -1,13 +1,14 @@
 #include "format/text.h"
 
 #include <math.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/size.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-static const char base64[] = LETTERS "0123456789+/";
 
 int32_t text_next(const char **text)
 {
@@ -78,13 +79,13 @@ static void write_quoted(const char *text, FILE *stream)
 
 static void write_binary(const char *text, FILE *stream)
 {
+    enum { BLOCK = 48 }; /* a multiple of 3, so that only the last block is padded */
     fputs("!!binary \"", stream);
-    for (size_t length = strlen(text), start = 0; start < length; start += 3) {
-        uint32_t group = 0;
-        for (size_t at = start; at < start + 3; at++)
-            group = group << 8 | (at < length ? (unsigned char)text[at] : 0);
-        for (size_t digit = 0; digit < 4; digit++)
-            putc(start + digit <= length ? base64[group >> (18 - 6 * digit) & 63] : '=', stream);
+    for (size_t length = strlen(text), start = 0; start < length; start += BLOCK) {
+        char digits[BLOCK / 3 * 4 + 1];
+        b64_ntop((const unsigned char *)text + start, min_u64(BLOCK, length - start), digits,
+                 sizeof digits);
+        fputs(digits, stream);
     }
     putc('"', stream);
 }
@@ -113,25 +114,25 @@ void text_write_real(double number, FILE *stream)
     fputs(digits, stream);
 }
 
-bool text_decode_binary(char *text)
+char *text_decode_binary(const char *text)
 {
-    char *out = text;
-    uint32_t bits = 0, count = 0;
-    for (; *text; text++) {
-        if (strchr("= \r\n", *text))
-            continue;
-        const char *digit = strchr(base64, *text);
-        if (!digit)
-            return false;
-        bits = bits << 6 | (uint32_t)(digit - base64);
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            *out = (char)(bits >> count);
-            if (!*out++)
-                return false;
-        }
+    /* b64_pton insists on exact padding, and version 1 does not: it gets the digits alone, filled
+     * to a whole group with zero bits. */
+    size_t count = 0, size = strlen(text) + sizeof "AAA";
+    char *digits = calloc(size, 1), *bytes = calloc(size, 1);
+    for (; digits && *text; text++)
+        if (!strchr("= \t\r\n", *text))
+            digits[count++] = *text;
+    size_t length = count * 6 / 8;
+    while (count % 4)
+        digits[count++] = 'A';
+    bool valid = digits && bytes && b64_pton(digits, (unsigned char *)bytes, size) >= 0 &&
+                 strlen(bytes) >= length;
+    free(digits);
+    if (!valid) {
+        free(bytes);
+        return NULL;
     }
-    *out = '\0';
-    return true;
+    bytes[length] = '\0';
+    return bytes;
 }

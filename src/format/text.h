@@ -16,7 +16,7 @@ void text_write(const char *text, FILE *stream);
 /* Writes the few digits that read back as NUMBER. */
 void text_write_real(double number, FILE *stream);
 
-/* Decodes a !!binary scalar in place. False if it is not base64, or holds a NUL. */
-bool text_decode_binary(char *text);
+/* A !!binary scalar's bytes, malloc'd. NULL if it is not base64, holds a NUL or finds no memory. */
+char *text_decode_binary(const char *text);
 
 #endif

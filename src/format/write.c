@@ -10,7 +10,7 @@
 enum { ORDER_STEPS_PER_LINE = 12 };
 
 /* A longer text is written out each time, or its aliases might pass the reader's limit. */
-enum { LONGEST_ALIASED = 0 };
+enum { LONGEST_ALIASED = 1500 };
 
 /* A text that has been written with a YAML anchor. */
 struct anchor {

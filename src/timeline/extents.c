@@ -174,9 +174,7 @@ uint64_t *extents_blank_bytes(const struct extents *extents)
     const struct plan *plan = extents->plan;
     const struct profile *derived = &extents->derived.profile;
     size_t steps = derived->step_count;
-    uint32_t *places = xcalloc(steps, sizeof *places);
-    for (uint32_t place = 0; place < steps; place++)
-        places[plan_step_at(plan, place)] = place;
+    uint32_t *places = facts_places(&plan->profile, plan->order);
     uint32_t *free_places = facts_free_places(&plan->profile, plan->order);
     uint64_t *bytes = xcalloc(steps + 1, sizeof *bytes); /* first the changes, then their sums */
     for (size_t buffer = 0; buffer < plan->profile.buffer_count; buffer++) {

@@ -20,12 +20,18 @@ bool step_may_exceed(const struct profile *profile, size_t step, bool allowed)
     return in_pieces || (allowed && profile->device.in_place);
 }
 
+uint32_t *facts_places(const struct profile *profile, const uint32_t *order)
+{
+    uint32_t *places = xcalloc(profile->step_count, sizeof *places);
+    for (uint32_t place = 0; place < profile->step_count; place++)
+        places[order_step_at(order, place)] = place;
+    return places;
+}
+
 uint32_t *facts_free_places(const struct profile *profile, const uint32_t *order)
 {
     /* completed[K] is the place at which steps 0 to K have all run. */
-    uint32_t *completed = xcalloc(profile->step_count, sizeof *completed);
-    for (uint32_t place = 0; place < profile->step_count; place++)
-        completed[order_step_at(order, place)] = place;
+    uint32_t *completed = facts_places(profile, order);
     for (size_t step = 1; step < profile->step_count; step++)
         if (completed[step] < completed[step - 1])
             completed[step] = completed[step - 1];

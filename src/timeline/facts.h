@@ -30,6 +30,9 @@ uint64_t facts_step_bytes(const struct profile *profile, size_t step);
  * can do that and it is ALLOWED, and a copy or memset with footprints in pieces. */
 bool step_may_exceed(const struct profile *profile, size_t step, bool allowed);
 
+/* For each step, its place. malloc'd. */
+uint32_t *facts_places(const struct profile *profile, const uint32_t *order);
+
 /* For each buffer, the place right after which it is freed, or NO_STEP. malloc'd. */
 uint32_t *facts_free_places(const struct profile *profile, const uint32_t *order);
 

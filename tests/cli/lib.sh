@@ -30,13 +30,17 @@ expect() {
     [[ $status == "$wanted" ]] || fail "$* exited $status, not $wanted: $(tail -n 20 err)"
 }
 
-# contains FILE PATTERN, lacks FILE PATTERN: an extended regular expression.
+# contains FILE PATTERN, lacks FILE PATTERN: an extended regular expression. Both fail if FILE is
+# missing or PATTERN is malformed.
 contains() {
     grep -Eq -- "$2" "$1" || fail "no '$2' in $1: $(head -n 20 "$1")"
 }
 
 lacks() {
-    ! grep -Eq -- "$2" "$1" || fail "'$2' is in $1: $(grep -E -- "$2" "$1" | head -n 5)"
+    local status=0
+    grep -Eq -- "$2" "$1" || status=$?
+    ((status != 0)) || fail "'$2' is in $1: $(grep -E -- "$2" "$1" | head -n 5)"
+    ((status == 1)) || fail "cannot search $1 for '$2'"
 }
 
 # holds EXPRESSION: a comparison of real numbers, in awk's syntax.

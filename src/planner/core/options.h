@@ -11,6 +11,10 @@ struct planner_options {
     uint64_t host_limit;
     uint64_t chunk; /* a multiple of the granularity, or 0 to choose */
     bool keep_order;
+    enum solver solver;
+    /* For the layers above the core. */
+    bool no_in_place;
+    bool per_iteration; /* a slowdown is that of an iteration of the loop, if there is one */
 };
 
 #endif

@@ -1,0 +1,173 @@
+#include "planner/command/advice.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "planner/command/culprits.h"
+#include "planner/command/stalls.h"
+#include "planner/command/summary.h"
+#include "planner/extent/extent.h"
+#include "timeline/facts.h"
+
+/* What another limit would buy is planned at this share of the effort, up to so many steps. */
+#define PREVIEW_EFFORT 0.02
+#define PREVIEW_STEPS 50000
+
+/* ", predicted to take ..." for LIMIT, or "" if that would take long to find. malloc'd. */
+static char *preview(const struct profile *profile, uint64_t limit,
+                     const struct advice_request *request)
+{
+    struct planner_options options = *request->options;
+    struct effort effort = *request->effort;
+    struct plan plan = {.profile = *profile};
+    options.limit = limit;
+    options.solver = SOLVER_FIRST_ORDER;
+    effort.scale *= PREVIEW_EFFORT;
+    if (profile->step_count > PREVIEW_STEPS || effort.deadline > 0 ||
+        extent_plan(&plan, &options, &effort) != PLANNER_PLANNED)
+        return xformat("%s", "");
+    char *text = xformat(", the run would take about %s, %s", duration_text(plan.predicted.ns).text,
+                         summary_ratio(plan.predicted.ns, plan.predicted.baseline_ns).text);
+    plan_clear(&plan);
+    return text;
+}
+
+static void offer_limit(const struct profile *profile, uint64_t limit, const char *reason,
+                        const struct advice_request *request)
+{
+    struct figure word = size_word(limit);
+    size_parse(word.text, &limit);
+    char *cost = preview(profile, limit, request);
+    message("with %s%s%s: frugal-plan --limit %s%s", size_text(limit).text, reason, cost, word.text,
+            request->arguments);
+    free(cost);
+}
+
+static uint64_t fitting_limit(const struct profile *profile, struct planner_options options)
+{
+    options.no_in_place = true;
+    return extent_minimum(profile, &options).limit;
+}
+
+static void warn_of_store(const struct plan *plan)
+{
+    const struct store *store = &plan->profile.store;
+    if (store->present && plan->predicted.host > store->capacity)
+        message("warning: gpu:%" PRIu32
+                " has room for %s of the %s to be stored; the rest goes to the host",
+                store->device, size_text(store->capacity).text,
+                size_text(plan->predicted.host).text);
+}
+
+static bool is_slow(const struct plan *plan)
+{
+    return plan->predicted.ns > NOTABLE_SLOWDOWN * plan->predicted.baseline_ns ||
+           (plan->loop.steps && plan->loop.ns > NOTABLE_SLOWDOWN * summary_loop_baseline(plan));
+}
+
+void advise_on_plan(const struct plan *plan, const struct advice_request *request)
+{
+    const struct profile *profile = &plan->profile;
+    uint64_t peak = facts_of(profile, NULL).peak;
+    if (*request->hint && plan->limit < peak && plan->in_place.count)
+        message("the limit is %s%s", size_text(plan->limit).text, request->hint);
+    warn_of_store(plan);
+    uint32_t in_place = stalls_report_in_place(plan);
+    bool slow = is_slow(plan) && plan->limit < peak;
+    uint32_t waiting = slow ? stalls_report_waits(plan) : NO_STEP;
+    if (slow)
+        stalls_report_link(plan);
+    if (in_place != NO_STEP || waiting != NO_STEP)
+        culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);
+
+    uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, *request->options) : 0;
+    if (fitting > plan->limit)
+        offer_limit(profile, fitting, " every step fits", request);
+    else if (slow)
+        offer_limit(profile, plan->limit + (peak - plan->limit + 1) / 2, "", request);
+}
+
+static void refuse_host_limit(const struct profile *profile, const struct planner_options *options)
+{
+    struct facts facts = facts_of(profile, NULL);
+    uint64_t needed = planner_host_needed(profile, options);
+    message("a host limit of %s is too little: %s of the peak does not fit the device",
+            size_text(options->host_limit).text,
+            size_text(facts.peak - min_u64(facts.peak, options->limit)).text);
+    message("with no clean copies kept, the host needs %s (%" PRIu64
+            " bytes): add --host-limit %s, or raise --limit",
+            size_text_up(needed).text, needed, size_word(needed).text);
+}
+
+static void say_fixed(const struct profile *profile, const char *opening, const char *hint)
+{
+    char *kept = profile->kept ? xformat(", of which %s is buffers that were kept resident",
+                                         size_text(profile->kept).text)
+                               : NULL;
+    message("%s %s never moves%s%s", opening, size_text(profile->fixed).text, kept ? kept : "",
+            hint);
+    free(kept);
+}
+
+void advise_on_refusal(const struct profile *profile, enum planner_result result,
+                       const struct advice_request *request)
+{
+    const struct planner_options *options = request->options;
+    if (result == PLANNER_BELOW_HOST) {
+        refuse_host_limit(profile, options);
+        return;
+    }
+    struct minimum least = extent_minimum(profile, options);
+    bool in_place = profile->device.in_place && !options->no_in_place;
+    char *opening = xformat("%s is too little:", size_text(options->limit).text);
+    if (least.step == NO_STEP || (in_place && options->limit < profile->fixed)) {
+        say_fixed(profile, opening, request->hint);
+    } else {
+        char *step = culprit_step(profile, least.step);
+        message("%s %s uses %s at once%s%s", opening, step,
+                size_text(least.limit - profile->fixed).text, in_place ? ", even in place" : "",
+                request->hint);
+        culprits_list(profile, least.step);
+        if (profile->fixed)
+            say_fixed(profile, "another", "");
+        free(step);
+    }
+    free(opening);
+    message("the smallest limit that fits is %s (%" PRIu64 " bytes)",
+            size_text_up(least.limit).text, least.limit);
+    if (*request->hint)
+        return;
+    if (least.step != NO_STEP && !in_place)
+        culprits_advise(profile, least.step);
+    if (least.step != NO_STEP && !in_place && options->limit > profile->fixed)
+        message("%s", profile->device.in_place
+                          ? "without --no-in-place, the step would run with the rest of its "
+                            "buffers on the host"
+                          : "no step can run with buffers on the host: the profile does not say "
+                            "that the device can work in place");
+    offer_limit(profile, fitting_limit(profile, *options), in_place ? " every step fits" : "",
+                request);
+}
+
+void advise_on_slowdown(const struct plan *plan, double percent,
+                        const struct advice_request *request)
+{
+    const struct planner_options *options = request->options;
+    if (plan->loop.steps && options->per_iteration)
+        message("an iteration was held to %g%%; to hold the whole run: frugal-plan --slowdown %g%s",
+                percent, percent, request->arguments);
+    else if (plan->loop.steps)
+        message("the whole run was held to %g%%; to hold an iteration: frugal-plan --slowdown %g "
+                "--per-iteration%s",
+                percent, percent, request->arguments);
+    else if (options->per_iteration)
+        message("nothing in the profile repeats, so the whole run was held to %g%%", percent);
+    if (plan->profile.device.in_place && !options->no_in_place &&
+        plan->limit == fitting_limit(&plan->profile, *options))
+        message("below that limit steps run in place, at a cost that cannot be promised; --limit "
+                "plans for it");
+}

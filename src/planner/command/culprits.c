@@ -1,0 +1,168 @@
+#include "planner/command/culprits.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/command.h"
+#include "base/message.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "report/name.h"
+#include "timeline/facts.h"
+
+enum { LISTED_SITES = 4 };
+/* A buffer of this fraction of the peak probably holds many arrays. */
+enum { LARGE_FRACTION = 8 };
+
+/* Settings without which a framework keeps its tensors in a few large allocations. */
+static const struct framework {
+    const char *sign;                  /* in a kernel's name or a site */
+    const char *setting, *alternative; /* either, in the recording's environment, is enough */
+    const char *advice;
+} frameworks[] = {
+    {"_ZN2at", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", "backend:cudaMallocAsync",
+     "PyTorch's cache hides its tensors: profile with "
+     "PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"},
+    {"xla", "XLA_PYTHON_CLIENT_ALLOCATOR=platform", NULL,
+     "XLA's pool hides its arrays: profile with XLA_PYTHON_CLIENT_ALLOCATOR=platform"},
+    {"tinygrad", "NO_MEMORY_PLANNER=1", NULL,
+     "tinygrad packs tensors into shared buffers: profile with NO_MEMORY_PLANNER=1"},
+    {"cupy", NULL, NULL,
+     "CuPy's pool hides its arrays, unless the program calls cupy.cuda.set_allocator(None) first"},
+};
+
+char *culprit_step(const struct profile *profile, uint32_t step)
+{
+    char *name = name_short(profile->steps[step].name);
+    char *text = xformat("step %" PRIu32 " (%s)", step, name);
+    free(name);
+    return text;
+}
+
+char *culprit_buffer(const struct profile *profile, uint32_t buffer)
+{
+    const char *site = profile->buffers[buffer].site;
+    return xformat("buffer %" PRIu64 "%s%.300s", profile->buffers[buffer].id,
+                   site ? ", allocated at " : "", site ? site : "");
+}
+
+/* The buffers of one site, or one buffer that has none. */
+struct group {
+    const char *site;
+    uint32_t first, count;
+    uint64_t bytes;
+};
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    int order = strcmp(a->site ? a->site : "", b->site ? b->site : "");
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
+                                : (a->first > b->first) - (a->first < b->first);
+}
+
+/* Fills GROUPS, largest first, and returns how many there are. */
+static size_t group_uses(const struct profile *profile, uint32_t step, struct group *groups)
+{
+    size_t uses = profile->steps[step].use_count, count = 0;
+    for (size_t i = 0; i < uses; i++) {
+        uint32_t buffer = step_use(profile, step, i).buffer;
+        groups[i] =
+            (struct group){profile->buffers[buffer].site, buffer, 1, profile_size(profile, buffer)};
+    }
+    qsort(groups, uses, sizeof *groups, compare_sites);
+    for (size_t i = 0; i < uses; i++) {
+        if (count && groups[i].site && groups[i].site == groups[count - 1].site) {
+            groups[count - 1].count++;
+            groups[count - 1].bytes += groups[i].bytes;
+        } else {
+            groups[count++] = groups[i];
+        }
+    }
+    qsort(groups, count, sizeof *groups, compare_sizes);
+    return count;
+}
+
+void culprits_list(const struct profile *profile, uint32_t step)
+{
+    struct group *groups = xcalloc(profile->steps[step].use_count, sizeof *groups), rest = {0};
+    size_t count = group_uses(profile, step, groups);
+    for (size_t i = 0; i < count; i++) {
+        if (i >= LISTED_SITES) {
+            rest.bytes += groups[i].bytes;
+            rest.count += groups[i].count;
+            continue;
+        }
+        char *buffer = culprit_buffer(profile, groups[i].first);
+        if (groups[i].count > 1)
+            message("  %s in %" PRIu32 " buffers like %s", size_text(groups[i].bytes).text,
+                    groups[i].count, buffer);
+        else
+            message("  %s in %s", size_text(groups[i].bytes).text, buffer);
+        free(buffer);
+    }
+    if (rest.count)
+        message("  %s in %" PRIu32 " more", size_text(rest.bytes).text, rest.count);
+    free(groups);
+}
+
+static bool environment_has(const struct profile *profile, const char *setting)
+{
+    for (size_t i = 0; setting && i < profile->environment.count; i++)
+        if (strstr(profile->environment.items[i], setting))
+            return true;
+    return false;
+}
+
+static bool step_mentions(const struct profile *profile, uint32_t step, const char *sign)
+{
+    for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
+        const char *site = profile->buffers[step_use(profile, step, i).buffer].site;
+        if (site && strstr(site, sign))
+            return true;
+    }
+    return strstr(profile->steps[step].name, sign);
+}
+
+static bool has_large_buffer(const struct profile *profile, uint32_t step)
+{
+    uint64_t movable = facts_of(profile, NULL).peak - profile->fixed;
+    for (uint32_t i = 0; i < profile->steps[step].use_count; i++)
+        if (profile_size(profile, step_use(profile, step, i).buffer) >= movable / LARGE_FRACTION)
+            return true;
+    return false;
+}
+
+static void advise_ranges(const struct profile *profile)
+{
+    char *command =
+        xformat("frugal-profile --ranges --%s", profile->command.count ? "" : " PROGRAM");
+    for (size_t i = 0; i < profile->command.count; i++)
+        command_line_add(&command, profile->command.items[i]);
+    message("if kernels touch only part of those buffers, record which part: %s", command);
+    free(command);
+}
+
+void culprits_advise(const struct profile *profile, uint32_t step)
+{
+    if (strstr(profile->steps[step].name, "multi_tensor_apply")) {
+        message("multi_tensor_apply updates many tensors in one launch: give the optimizer "
+                "foreach=False, as in torch.optim.AdamW(model.parameters(), foreach=False)");
+        return;
+    }
+    if (profile->ranges || !has_large_buffer(profile, step))
+        return;
+    advise_ranges(profile);
+    for (const struct framework *row = frameworks; row < frameworks + ARRAY_COUNT(frameworks);
+         row++)
+        if (step_mentions(profile, step, row->sign) && !environment_has(profile, row->setting) &&
+            !environment_has(profile, row->alternative))
+            message("%s", row->advice);
+}

@@ -1,0 +1,210 @@
+#include "planner/command/stalls.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "planner/command/culprits.h"
+#include "timeline/facts.h"
+#include "timeline/timeline.h"
+
+enum { LISTED = 3, RATE_BISECTIONS = 8 };
+/* A cause is listed if it has this share of the time lost. */
+#define LISTED_SHARE 0.05
+/* A link this many times faster stands for one that takes no time. */
+#define FASTEST_LINK 1e4
+
+/* Time lost, by one step or by all that have the same cause. */
+struct loss {
+    const void *key;       /* the interned name or site, or a buffer that has no site */
+    bool flag;             /* in place: it is cut to fit; a wait: it is for room, not for a fetch */
+    uint32_t step, buffer; /* of the worst of them */
+    uint32_t count;
+    uint64_t bytes; /* the most that one of them has in place */
+    double ns;
+};
+
+struct losses {
+    const struct profile *profile;
+    struct loss *items;
+    size_t count;
+    double ns;
+};
+
+static int compare_worst(const void *left, const void *right)
+{
+    const struct loss *a = left, *b = right;
+    return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns)
+                          : (a->step > b->step) - (a->step < b->step);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+    const struct loss *a = left, *b = right;
+    if (a->key != b->key)
+        return (uintptr_t)a->key < (uintptr_t)b->key ? -1 : 1;
+    return a->flag != b->flag ? a->flag - b->flag : compare_worst(a, b);
+}
+
+/* What WATCH notes of PLAN's steps, summed by cause, worst first. Free `items`. */
+static struct losses collect(const struct plan *plan,
+                             void (*watch)(void *, const struct step_event *))
+{
+    struct losses losses = {.profile = &plan->profile,
+                            .items = xcalloc(plan->profile.step_count, sizeof *losses.items)};
+    struct predicted predicted = {0};
+    struct timeline_fault fault;
+    timeline_simulate(plan, &(struct timeline_observer){.step = watch, .context = &losses},
+                      &predicted, &fault);
+    qsort(losses.items, losses.count, sizeof *losses.items, compare_causes);
+    size_t causes = 0;
+    for (size_t i = 0; i < losses.count; i++) {
+        struct loss loss = losses.items[i], *sum = &losses.items[causes ? causes - 1 : 0];
+        losses.ns += loss.ns;
+        if (causes && sum->key == loss.key && sum->flag == loss.flag) {
+            sum->count++;
+            sum->ns += loss.ns;
+            sum->bytes = max_u64(sum->bytes, loss.bytes);
+        } else {
+            losses.items[causes++] = loss;
+        }
+    }
+    losses.count = causes;
+    qsort(losses.items, losses.count, sizeof *losses.items, compare_worst);
+    return losses;
+}
+
+static void watch_in_place(void *context, const struct step_event *event)
+{
+    struct losses *losses = context;
+    const struct step *step = &losses->profile->steps[event->step];
+    if (event->in_place)
+        losses->items[losses->count++] =
+            (struct loss){step->name, step_is_transfer(step), event->step,       NO_BUFFER,
+                          1,          event->in_place,        event->in_place_ns};
+}
+
+static void say_in_place(const struct profile *profile, const struct loss *loss)
+{
+    char *step = culprit_step(profile, loss->step);
+    char *others =
+        loss->count > 1 ? xformat(" and %" PRIu32 " more of that name", loss->count - 1) : NULL;
+    message("%s: %s%s, with up to %s on the host, adding %s",
+            loss->flag ? "cut to fit" : "in place", step, others ? others : "",
+            size_text(loss->bytes).text, duration_text(loss->ns).text);
+    culprits_list(profile, loss->step);
+    free(others);
+    free(step);
+}
+
+uint32_t stalls_report_in_place(const struct plan *plan)
+{
+    if (!plan->in_place.count)
+        return NO_STEP;
+    struct losses losses = collect(plan, watch_in_place);
+    struct loss rest = {0};
+    uint32_t worst = NO_STEP;
+    for (size_t i = 0; i < losses.count; i++) {
+        const struct loss *loss = &losses.items[i];
+        bool first_kernel = worst == NO_STEP && !loss->flag;
+        worst = first_kernel ? loss->step : worst;
+        if (i < LISTED || first_kernel) {
+            say_in_place(&plan->profile, loss);
+        } else {
+            rest.count += loss->count;
+            rest.ns += loss->ns;
+        }
+    }
+    if (rest.count)
+        message("in place: %" PRIu32 " more, adding %s; frugal-show lists them", rest.count,
+                duration_text(rest.ns).text);
+    if (worst != NO_STEP)
+        message("that cost is for each byte crossing the link once: a kernel that reads its data "
+                "again takes longer%s",
+                plan->profile.ranges ? "" : ", and one that touches only a part less");
+    free(losses.items);
+    return worst;
+}
+
+static uint32_t largest_buffer(const struct profile *profile, uint32_t step)
+{
+    uint32_t largest = NO_BUFFER;
+    for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
+        uint32_t buffer = step_use(profile, step, i).buffer;
+        if (largest == NO_BUFFER || profile_size(profile, buffer) > profile_size(profile, largest))
+            largest = buffer;
+    }
+    return largest;
+}
+
+static void watch_wait(void *context, const struct step_event *event)
+{
+    struct losses *losses = context;
+    bool for_room = event->waited_on == NO_BUFFER;
+    uint32_t index = for_room ? largest_buffer(losses->profile, event->step) : event->waited_on;
+    if (event->stall <= 0 || index == NO_BUFFER)
+        return;
+    const struct buffer *buffer = &losses->profile->buffers[index];
+    const void *key = buffer->site ? (const void *)buffer->site : buffer;
+    losses->items[losses->count++] =
+        (struct loss){key, for_room, event->step, index, 1, 0, event->stall};
+}
+
+uint32_t stalls_report_waits(const struct plan *plan)
+{
+    struct losses losses = collect(plan, watch_wait);
+    bool notable = losses.ns > plan->predicted.baseline_ns * (NOTABLE_SLOWDOWN - 1);
+    for (size_t i = 0; notable && i < min_u64(losses.count, LISTED); i++) {
+        const struct loss *loss = &losses.items[i];
+        if (i && loss->ns < LISTED_SHARE * losses.ns)
+            break;
+        char *step = culprit_step(&plan->profile, loss->step);
+        char *buffer = culprit_buffer(&plan->profile, loss->buffer);
+        message("stalls: %s in %" PRIu32 " wait%s, the longest by %s %s %s",
+                duration_text(loss->ns).text, loss->count, loss->count == 1 ? "" : "s", step,
+                loss->flag ? "for room or the link, to use" : "for the return of", buffer);
+        free(buffer);
+        free(step);
+    }
+    uint32_t worst = notable ? losses.items[0].step : NO_STEP;
+    free(losses.items);
+    return worst;
+}
+
+/* The time of PLAN's own moves over links FACTOR times as fast. */
+static double time_with_link(const struct plan *plan, double factor)
+{
+    struct plan faster = *plan;
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
+        faster.profile.link[direction].bytes_per_second *= factor;
+        faster.profile.store.link[direction].bytes_per_second *= factor;
+    }
+    struct timeline_fault fault;
+    timeline_simulate(&faster, NULL, &faster.predicted, &fault);
+    return faster.predicted.ns;
+}
+
+void stalls_report_link(const struct plan *plan)
+{
+    const struct predicted *predicted = &plan->predicted;
+    double least = time_with_link(plan, FASTEST_LINK);
+    double wanted = least + (NOTABLE_SLOWDOWN - 1) * predicted->baseline_ns;
+    if (predicted->ns <= wanted || predicted->ns - least < least - predicted->baseline_ns)
+        return;
+    double low = 1, high = FASTEST_LINK, ns = least;
+    for (int round = 0; round < RATE_BISECTIONS; round++) {
+        double middle = sqrt(low * high), middle_ns = time_with_link(plan, middle);
+        *(middle_ns <= wanted ? &high : &low) = middle;
+        ns = middle_ns <= wanted ? middle_ns : ns;
+    }
+    const struct profile *profile = &plan->profile;
+    double rate =
+        (profile->store.present ? profile->store.link : profile->link)[TO_DEVICE].bytes_per_second;
+    message("the link is the limit: at %s, %.1f times its %s, these copies would be hidden, and "
+            "the run "
+            "would take %s",
+            rate_text(rate * high).text, high, rate_text(rate).text, duration_text(ns).text);
+}

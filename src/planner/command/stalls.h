@@ -1,0 +1,21 @@
+/* Where a valid plan loses its time, said on standard error. */
+#ifndef FRUGAL_PLANNER_COMMAND_STALLS_H
+#define FRUGAL_PLANNER_COMMAND_STALLS_H
+
+#include "format/plan.h"
+
+/* A plan that is slower than its baseline by this factor is worth explaining. */
+#define NOTABLE_SLOWDOWN 1.05
+
+/* Names the steps that work in place, what that costs them, and their buffers. Returns the
+ * costliest that is no copy or memset, or NO_STEP. */
+uint32_t stalls_report_in_place(const struct plan *plan);
+
+/* Names the buffers that steps wait for longest. Returns the step with the longest wait among
+ * those, or NO_STEP if no wait is notable. */
+uint32_t stalls_report_waits(const struct plan *plan);
+
+/* If the link is what makes PLAN slow, says so, with the rate that would hide its copies. */
+void stalls_report_link(const struct plan *plan);
+
+#endif

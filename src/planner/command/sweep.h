@@ -1,0 +1,31 @@
+/* Questions that take many plans to answer. */
+#ifndef FRUGAL_PLANNER_COMMAND_SWEEP_H
+#define FRUGAL_PLANNER_COMMAND_SWEEP_H
+
+#include "planner/planner.h"
+
+/* Plans for the least limit at which the run, or with OPTIONS->per_iteration an iteration, takes at
+ * most PERCENT longer than its baseline, found to within a granule or a thousandth. Only then does
+ * it plan the loop too. No kernel runs in place, since that may cost more than is predicted.
+ * OPTIONS->limit is ignored. Returns false if even the whole peak costs more, as mapping can; PLAN
+ * is then the plan for the peak. */
+bool sweep_least_memory(struct plan *plan, const struct planner_options *options, double percent,
+                        struct effort *effort);
+
+struct sweep_point {
+    uint64_t limit;
+    bool planned;  /* false where the host limit is too low */
+    bool in_place; /* some step does not fit */
+    struct predicted predicted;
+};
+
+/* The least limit that every kernel fits, and each twentieth of the peak that can be planned. */
+#define SWEEP_PARTS 20
+#define SWEEP_POINTS (SWEEP_PARTS + 1)
+
+/* Fills POINTS from the least memory to the most, and returns how many. OPTIONS->limit is
+ * ignored, and PLAN is used as scratch but for its profile. */
+size_t sweep_limits(struct plan *plan, const struct planner_options *options, struct effort *effort,
+                    struct sweep_point points[SWEEP_POINTS]);
+
+#endif

@@ -1,0 +1,29 @@
+/* Limits and lower bounds for plans with footprints or work in place. Exits if memory runs out. */
+#ifndef FRUGAL_PLANNER_EXTENT_BOUND_H
+#define FRUGAL_PLANNER_EXTENT_BOUND_H
+
+#include "planner/planner.h"
+#include "timeline/extents.h"
+
+/* The most uses of extents that are worth planning for PROFILE. */
+size_t extent_use_budget(const struct profile *profile);
+
+bool profile_has_footprints(const struct profile *profile);
+
+struct minimum {
+    uint64_t limit; /* the least that can be planned */
+    uint32_t step;  /* the first that needs all of it, or NO_STEP */
+    uint64_t chunk; /* with this chunk, the finest that can be */
+};
+
+/* OPTIONS gives the chunk, if there is one, and `no_in_place`. */
+struct minimum extent_minimum(const struct profile *profile, const struct planner_options *options);
+
+/* A time that no plan can beat with PLAN's limit and order, whatever its chunk, if it works in
+ * place in no other steps. */
+double extent_bound(const struct plan *plan, struct effort *effort);
+
+/* The least that STEP can take in place, however its extents are placed. */
+double extent_least_ns(const struct extents *extents, uint32_t step);
+
+#endif

@@ -1,0 +1,236 @@
+/* Choosing how to cut a profile: the chunk, whether to use its footprints, and the placement. */
+#include "planner/extent/extent.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/message.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "format/bounds.h"
+#include "planner/extent/placement.h"
+#include "planner/extent/translate.h"
+#include "timeline/facts.h"
+#include "timeline/timeline.h"
+
+/* Cuts are compared at this share of the effort. */
+#define TRIAL_EFFORT 0.02
+/* By how much a cut must win: over whole buffers, which need no pauses; over PLACE_FILL, which has
+ * less in place for a kernel to read twice; and over a larger chunk. */
+#define WHOLE_MARGIN 1.01
+#define FILL_MARGIN 1.05
+#define CHUNK_MARGIN 1.002
+/* The search starts at the largest chunk of which the device holds FEWEST_CHUNKS, but no larger
+ * than USUAL_GRANULES unless it would hold more than MANY_CHUNKS. */
+enum { FEWEST_CHUNKS = 8, USUAL_GRANULES = 128, MANY_CHUNKS = 256 };
+/* It halves the chunk until that has failed to help so often, or the plan moves so many. */
+enum { STRIKES = 2, MOST_MOVED_CHUNKS = 200000 };
+enum { HOST_ATTEMPTS = 4 };
+
+struct cut {
+    uint64_t chunk; /* 0 for whole buffers, with the chunk left to the core */
+    bool footprints;
+    enum placement_rule rule;
+};
+
+struct search {
+    const struct profile *profile;
+    struct planner_options options;
+    struct effort *effort;
+    bool must_fit; /* a finer chunk would fit every kernel, so none may run in place */
+    bool planned;  /* some cut fitted the limit, if not the host limit */
+    struct cut best;
+    struct predicted predicted; /* the best one's; ns is INFINITY until there is one */
+    bool in_place;              /* it has a step in place */
+};
+
+/* Sets PLAN->in_place. False if a step that does not fit has to, or the cut is too fine. */
+static bool place(const struct search *search, struct plan *plan, enum placement_rule rule)
+{
+    struct extents extents;
+    struct timeline_fault fault;
+    if (!extents_init(&extents, plan, extent_use_budget(search->profile), &fault))
+        return false;
+    uint64_t capacity = placement_capacity(search->profile, plan->limit);
+    bool all_fit = true, possible = true;
+    for (size_t step = 0; step < search->profile->step_count; step++) {
+        if (extents.loads[step].bytes > capacity) {
+            all_fit = false;
+            possible = possible && step_may_exceed(search->profile, step, !search->must_fit);
+        }
+    }
+    if (possible && !all_fit)
+        plan->in_place = placement_choose(&extents, rule);
+    extents_free(&extents);
+    return possible;
+}
+
+/* Has the core plan the extents, and takes its plan into PLAN, which they are of. */
+static bool plan_extents(struct plan *plan, struct extents *extents,
+                         const struct planner_options *options, struct effort *effort)
+{
+    struct plan *derived = &extents->derived;
+    if (planner_plan(derived, options, effort) != PLANNER_PLANNED)
+        return false;
+    free(plan->moves.items);
+    free(plan->order);
+    plan->moves = translate_moves_up(extents);
+    plan->order = derived->order;
+    derived->order = NULL;
+    plan->chunk = derived->chunk;
+    plan->solver = derived->solver;
+    plan->predicted = derived->predicted;
+    struct timeline_fault fault;
+    if (!timeline_simulate(plan, NULL, &plan->predicted, &fault)) {
+        message("warning: dropped a plan that the timeline refused: %s", fault.text);
+        return false;
+    }
+    return true;
+}
+
+/* The core does not count what starts on the host, so it may need a lower host limit than the plan.
+ */
+static bool plan_within_host(struct plan *plan, struct extents *extents,
+                             struct planner_options options, struct effort *effort)
+{
+    uint64_t host_limit = options.host_limit;
+    for (int attempt = 0; attempt < HOST_ATTEMPTS && plan_extents(plan, extents, &options, effort);
+         attempt++) {
+        if (plan->predicted.host <= host_limit)
+            return true;
+        uint64_t used = extents->derived.predicted.host;
+        options.host_limit = used - min_u64(used, plan->predicted.host - host_limit);
+    }
+    return false;
+}
+
+/* PLAN has only its profile, and keeps what it is given even on failure. */
+static bool plan_cut(struct search *search, struct cut cut, struct planner_options options,
+                     struct plan *plan)
+{
+    options.chunk = cut.chunk ? cut.chunk : options.chunk;
+    if (!cut.chunk && !search->profile->store.present) {
+        search->planned = true;
+        return planner_plan(plan, &options, search->effort) == PLANNER_PLANNED;
+    }
+    plan->limit = options.limit;
+    plan->chunk = cut.chunk ? cut.chunk : MAX_TOTAL_SIZE;
+    plan->footprints = cut.footprints;
+    struct extents extents;
+    struct timeline_fault fault;
+    if (!place(search, plan, cut.rule) ||
+        !translate_profile(&extents, plan, EXTENTS_MAX_USES, &fault))
+        return false;
+    search->planned = true;
+    bool planned = plan_within_host(plan, &extents, options, search->effort);
+    extents_free(&extents);
+    return planned;
+}
+
+/* Plans CUT quickly, and makes it the best if it beats that by the factor MARGIN. Returns its time.
+ */
+static double try_cut(struct search *search, struct cut cut, double margin)
+{
+    struct plan plan = {.profile = *search->profile};
+    struct planner_options options = search->options;
+    options.keep_order = true;
+    options.solver = SOLVER_FIRST_ORDER;
+    double scale = search->effort->scale;
+    search->effort->scale *= TRIAL_EFFORT;
+    double ns = plan_cut(search, cut, options, &plan) ? plan.predicted.ns : INFINITY;
+    search->effort->scale = scale;
+    if (ns * margin < search->predicted.ns) {
+        search->best = cut;
+        search->predicted = plan.predicted;
+        search->in_place = plan.in_place.count;
+    }
+    plan_clear(&plan);
+    return ns;
+}
+
+static bool may_halve(const struct search *search, uint64_t chunk, int strikes)
+{
+    const struct predicted *best = &search->predicted;
+    if (isinf(best->ns))
+        return true;
+    return strikes < STRIKES && best->ns > best->baseline_ns * CHUNK_MARGIN &&
+           (best->moved[TO_DEVICE] + best->moved[TO_HOST]) / chunk <= MOST_MOVED_CHUNKS &&
+           effort_allows(search->effort, "cutting the buffers", 0);
+}
+
+static void try_chunks(struct search *search, uint64_t finest, bool footprints)
+{
+    uint64_t capacity = placement_capacity(search->profile, search->options.limit), chunk = finest;
+    while (!search->options.chunk && chunk <= capacity / FEWEST_CHUNKS / 2 &&
+           (chunk / search->profile->device.granularity < USUAL_GRANULES ||
+            capacity / chunk > MANY_CHUNKS))
+        chunk *= 2;
+    for (int strikes = 0; chunk >= finest && may_halve(search, chunk, strikes); chunk /= 2) {
+        double best = search->predicted.ns;
+        double ns = try_cut(search, (struct cut){chunk, footprints, PLACE_FILL}, CHUNK_MARGIN);
+        strikes = ns * CHUNK_MARGIN < best || isinf(ns) ? 0 : strikes + 1;
+        if (chunk == finest)
+            break;
+    }
+    if (search->in_place && effort_allows(search->effort, "placing buffers", 0))
+        try_cut(search, (struct cut){search->best.chunk, footprints, PLACE_BY_REUSE}, FILL_MARGIN);
+}
+
+/* Whether the bytes that footprints leave out would take the link long enough to matter. */
+static bool footprints_matter(const struct profile *profile, double baseline_ns)
+{
+    double spared = 0;
+    for (const struct use *use = profile->uses; use < profile->uses + profile->use_count; use++) {
+        double rest = use->footprint ? (double)profile_size(profile, use->buffer) : 0;
+        for (size_t i = 0; use->footprint && i < use->footprint->range_count; i++) {
+            const struct byte_range *range = &use->footprint->ranges[i];
+            if (range->writes == use->writes)
+                rest -= (double)round_up(range->bytes * range->count, profile->device.granularity);
+        }
+        spared += fmax(rest, 0);
+    }
+    return spared * 1e9 / profile->link[TO_DEVICE].bytes_per_second >
+           baseline_ns * (WHOLE_MARGIN - 1);
+}
+
+/* False if no cut can be planned. */
+static bool choose_cut(struct search *search)
+{
+    const struct profile *profile = search->profile;
+    struct planner_options fitting = search->options;
+    struct facts facts = facts_of(profile, NULL);
+    bool whole_fits = facts.minimum <= fitting.limit;
+    if (facts.peak <= fitting.limit ||
+        (whole_fits && !footprints_matter(profile, facts.baseline_ns)))
+        return true;
+
+    fitting.no_in_place = true;
+    struct minimum minimum = extent_minimum(profile, &fitting);
+    search->must_fit = search->options.no_in_place || minimum.limit <= fitting.limit;
+    if (!whole_fits && !search->must_fit)
+        minimum = extent_minimum(profile, &search->options);
+    if (minimum.limit <= fitting.limit)
+        try_chunks(search, minimum.chunk, profile_has_footprints(profile));
+    if (whole_fits && !isinf(search->predicted.ns))
+        try_cut(search, (struct cut){0}, 1 / WHOLE_MARGIN);
+    return whole_fits || !isinf(search->predicted.ns);
+}
+
+enum planner_result extent_plan(struct plan *plan, const struct planner_options *options,
+                                struct effort *effort)
+{
+    struct search search = {
+        .profile = &plan->profile, .options = *options, .effort = effort, .predicted.ns = INFINITY};
+    struct plan result = {.profile = plan->profile};
+    bool planned = choose_cut(&search) && plan_cut(&search, search.best, *options, &result);
+    if (planned && search.best.chunk)
+        result.predicted.bound_ns = extent_bound(&result, effort);
+    effort_hide_progress(effort);
+    if (!planned) {
+        plan_clear(&result);
+        return search.planned ? PLANNER_BELOW_HOST : PLANNER_BELOW_MINIMUM;
+    }
+    plan_clear(plan);
+    *plan = result;
+    return PLANNER_PLANNED;
+}

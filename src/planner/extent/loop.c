@@ -1,0 +1,85 @@
+/* The steady state and the exported model of a plan with extents. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/message.h"
+#include "planner/extent/extent.h"
+#include "planner/extent/translate.h"
+#include "planner/loop/steady_state.h"
+
+/* The core's view of PLAN, which is valid, so that only memory can run out. */
+static void derive(struct extents *extents, const struct plan *plan)
+{
+    struct timeline_fault fault;
+    if (!translate_profile(extents, plan, EXTENTS_MAX_USES, &fault)) {
+        message("%s", fault.text);
+        abort();
+    }
+    translate_down(extents);
+}
+
+double extent_loop_baseline(const struct plan *plan)
+{
+    double ns = 0;
+    for (uint32_t offset = 0; offset < plan->loop.steps; offset++) {
+        const struct step *step = &plan->profile.steps[plan->loop.first + offset];
+        ns += step->idle_ns + step->ns;
+    }
+    return ns;
+}
+
+/* To the core, work in place is part of a step's own time, and its placement is given. So its
+ * baseline and bound do not hold for an iteration that has any. */
+static void correct_for_in_place(const struct extents *extents, struct plan *plan)
+{
+    bool any = false;
+    double link_ns = 0;
+    for (uint32_t step = plan->loop.first; step < plan->loop.first + plan->loop.steps; step++) {
+        double least_ns = extent_least_ns(extents, step);
+        any |= extents->loads[step].in_place > 0;
+        link_ns += least_ns > plan->profile.steps[step].ns ? least_ns : 0;
+    }
+    if (any) {
+        plan->loop.baseline_ns = extent_loop_baseline(plan);
+        plan->loop.bound_ns = floor(link_ns);
+    }
+}
+
+void extent_plan_loop(struct plan *plan, const struct planner_options *options,
+                      struct effort *effort)
+{
+    if (!extents_needed(plan)) {
+        steady_plan(plan, options, effort);
+        return;
+    }
+    struct extents extents;
+    derive(&extents, plan);
+    steady_plan(&extents.derived, options, effort);
+    free(plan->loop.away.items);
+    free(plan->loop.moves.items);
+    plan->loop = translate_loop_up(&extents);
+    correct_for_in_place(&extents, plan);
+    extents_free(&extents);
+}
+
+bool extent_simulate_loop(const struct plan *plan, double *ns, struct timeline_fault *fault)
+{
+    if (!extents_needed(plan))
+        return steady_simulate(plan, ns, fault);
+    struct extents extents;
+    derive(&extents, plan);
+    bool valid = steady_simulate(&extents.derived, ns, fault);
+    extents_free(&extents);
+    return valid;
+}
+
+bool extent_write_model(const struct plan *plan, const char *path)
+{
+    if (!extents_needed(plan))
+        return planner_write_model(plan, path);
+    struct extents extents;
+    derive(&extents, plan);
+    bool written = planner_write_model(&extents.derived, path);
+    extents_free(&extents);
+    return written;
+}

@@ -1,0 +1,221 @@
+/* Runs the steps, as recorded, against a cache that evicts by farthest next use. What the cache
+ * holds of an oversized step's extents is what that step gets on the device. Only that choice is
+ * kept: the planner's core schedules the moves. */
+#include "planner/extent/placement.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "planner/extent/translate.h"
+#include "timeline/facts.h"
+#include "timeline/heap.h"
+
+/* A buffer within this fraction of the capacity is small, and so probably read many times. */
+#define SMALL_FRACTION 16
+/* An extent is split only at multiples of about this fraction, so that few new edges appear. */
+#define SPLIT_FRACTION 256
+/* A copy that is cut to fit needs room for this many chunks on their way through. */
+#define PASSING_CHUNKS 2
+
+enum rank { RANK_SMALL, RANK_WRITTEN, RANK_READ };
+
+struct slot {
+    uint64_t resident; /* bytes, from the extent's start */
+    uint32_t next_use; /* a step, or NO_STEP */
+    enum rank rank;
+};
+
+/* An extent that the current step needs. */
+struct claim {
+    uint32_t extent, urgency;
+    enum rank rank;
+};
+
+struct cache {
+    const struct extents *extents;
+    const struct profile *profile; /* the derived one */
+    enum placement_rule rule;
+    uint64_t capacity, piece, held;
+    struct slot *slots;  /* by extent */
+    uint32_t *following; /* by use: the next step that uses its extent, or NO_STEP */
+    struct heap victims; /* keyed by minus the next use; an entry is stale once that changes */
+    struct claim *claims;
+    struct moves in_place;
+};
+
+static uint64_t size_of(const struct cache *cache, uint32_t extent)
+{
+    return cache->profile->buffers[extent].bytes;
+}
+
+static void rank_extents(struct cache *cache)
+{
+    const struct extents *extents = cache->extents;
+    const struct profile *profile = cache->profile;
+    for (uint32_t extent = 0; extent < profile->buffer_count; extent++) {
+        uint64_t whole = profile_size(&extents->plan->profile, extents->items[extent].buffer);
+        cache->slots[extent] = (struct slot){
+            .next_use = NO_STEP,
+            .rank = whole <= cache->capacity / SMALL_FRACTION ? RANK_SMALL : RANK_READ};
+    }
+    for (uint32_t step = (uint32_t)profile->step_count; step--;) {
+        bool counts = extents->loads[step].bytes > cache->capacity &&
+                      !step_is_transfer(&extents->plan->profile.steps[step]);
+        for (uint32_t i = 0; i < profile->steps[step].use_count; i++) {
+            struct use use = step_use(profile, step, i);
+            struct slot *slot = &cache->slots[use.buffer];
+            cache->following[profile->steps[step].first_use + i] = slot->next_use;
+            slot->next_use = step;
+            if (counts && use.writes && slot->rank == RANK_READ)
+                slot->rank = RANK_WRITTEN;
+        }
+    }
+}
+
+static void set_resident(struct cache *cache, uint32_t extent, uint64_t bytes)
+{
+    cache->held += bytes - cache->slots[extent].resident;
+    cache->slots[extent].resident = bytes;
+}
+
+/* As much of EXTENT as fits in ROOM. */
+static uint64_t fitting_part(const struct cache *cache, uint32_t extent, uint64_t room)
+{
+    return size_of(cache, extent) <= room ? size_of(cache, extent)
+                                          : room / cache->piece * cache->piece;
+}
+
+/* Evicts what is next used at step FROM or later, farthest first, until at most MOST is held or
+ * there is nothing more of that kind. */
+static void evict_until(struct cache *cache, uint64_t most, double from)
+{
+    while (cache->held > most && cache->victims.count && -cache->victims.items[0].key >= from) {
+        uint32_t extent = UINT32_MAX - (uint32_t)cache->victims.items[0].value;
+        const struct slot *slot = &cache->slots[extent];
+        uint64_t excess = cache->held - most;
+        bool stale = slot->next_use != -cache->victims.items[0].key;
+        if (!stale)
+            set_resident(
+                cache, extent,
+                fitting_part(cache, extent, slot->resident - min_u64(excess, slot->resident)));
+        if (stale || !slot->resident)
+            heap_pop(&cache->victims);
+    }
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+    const struct claim *a = left, *b = right;
+    if (a->urgency != b->urgency)
+        return a->urgency < b->urgency ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->extent > b->extent) - (a->extent < b->extent);
+}
+
+static void fill(struct cache *cache, const struct claim *claims, size_t count, uint64_t room)
+{
+    for (size_t i = 0; i < count; i++) {
+        set_resident(cache, claims[i].extent, fitting_part(cache, claims[i].extent, room));
+        room -= cache->slots[claims[i].extent].resident;
+    }
+}
+
+static void fill_by_reuse(struct cache *cache, const struct claim *claims, size_t count,
+                          uint64_t room)
+{
+    uint64_t left = room;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t extent = claims[i].extent;
+        set_resident(cache, extent,
+                     fitting_part(cache, extent, min_u64(left, cache->slots[extent].resident)));
+        left -= cache->slots[extent].resident;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t extent = claims[i].extent;
+        uint64_t resident = cache->slots[extent].resident;
+        uint64_t missing = fitting_part(cache, extent, resident + left) - resident;
+        evict_until(cache, room - missing,
+                    claims[i].rank == RANK_SMALL ? 0 : claims[i].urgency + 1.0);
+        uint64_t free = room - min_u64(room, cache->held);
+        set_resident(cache, extent, fitting_part(cache, extent, resident + min_u64(missing, free)));
+        left -= cache->slots[extent].resident - resident;
+    }
+}
+
+static void list_in_place(struct cache *cache, uint32_t step, uint32_t index)
+{
+    const struct extent *extent = &cache->extents->items[index];
+    struct moves *list = &cache->in_place;
+    if (cache->slots[index].resident == size_of(cache, index))
+        return;
+    uint32_t kept = (uint32_t)(cache->slots[index].resident / cache->extents->plan->chunk);
+    moves_add(list, (struct move){step, extent->buffer, extent->first + kept, extent->count - kept,
+                                  TO_HOST, false});
+}
+
+static void place_step(struct cache *cache, uint32_t step)
+{
+    const struct step *info = &cache->profile->steps[step];
+    struct claim *claims = cache->claims;
+    bool fits = cache->extents->loads[step].bytes <= cache->capacity;
+    uint64_t room = cache->capacity;
+    if (!fits && step_is_transfer(&cache->extents->plan->profile.steps[step]))
+        room -= min_u64(room, PASSING_CHUNKS * cache->extents->plan->chunk);
+    bool by_reuse = !fits && cache->rule == PLACE_BY_REUSE;
+
+    /* Their entries among the victims go stale here, so the step evicts none of its own. */
+    for (uint32_t i = 0; i < info->use_count; i++) {
+        uint32_t extent = step_use(cache->profile, step, i).buffer;
+        struct slot *slot = &cache->slots[extent];
+        slot->next_use = cache->following[info->first_use + i];
+        claims[i] = (struct claim){
+            extent, by_reuse && slot->rank != RANK_SMALL ? slot->next_use : 0, slot->rank};
+    }
+    if (!fits)
+        qsort(claims, info->use_count, sizeof *claims, compare_claims);
+    (by_reuse ? fill_by_reuse : fill)(cache, claims, info->use_count, room);
+    evict_until(cache, room, 0);
+
+    for (uint32_t i = 0; i < info->use_count; i++)
+        claims[i] = (struct claim){.extent = claims[i].extent};
+    if (!fits)
+        qsort(claims, info->use_count, sizeof *claims, compare_claims);
+    for (uint32_t i = 0; i < info->use_count; i++) {
+        uint32_t extent = claims[i].extent;
+        const struct slot *slot = &cache->slots[extent];
+        list_in_place(cache, step, extent);
+        if (slot->next_use == NO_STEP && cache->profile->buffers[extent].free != NO_STEP)
+            set_resident(cache, extent, 0);
+        /* Among those needed at the same step, the last in a step's own order goes first. */
+        if (slot->resident)
+            heap_push(&cache->victims, -(double)slot->next_use,
+                      (uint64_t)(RANK_READ - slot->rank) << 32 | (UINT32_MAX - extent));
+    }
+}
+
+struct moves placement_choose(const struct extents *extents, enum placement_rule rule)
+{
+    const struct profile *profile = &extents->derived.profile;
+    uint64_t capacity = placement_capacity(profile, extents->plan->limit),
+             chunk = extents->plan->chunk;
+    struct cache cache = {
+        .extents = extents,
+        .profile = profile,
+        .rule = rule,
+        .capacity = capacity,
+        .piece = max_u64(capacity / SPLIT_FRACTION / chunk, 1) * chunk,
+        .slots = xcalloc(profile->buffer_count, sizeof *cache.slots),
+        .following = xcalloc(profile->use_count, sizeof *cache.following),
+        .claims = xcalloc(profile->buffer_count, sizeof *cache.claims),
+    };
+    rank_extents(&cache);
+    for (uint32_t step = 0; step < profile->step_count; step++)
+        place_step(&cache, step);
+    free(cache.slots);
+    free(cache.following);
+    free(cache.claims);
+    free(cache.victims.items);
+    return cache.in_place;
+}

@@ -1,0 +1,163 @@
+#include "planner/extent/translate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "timeline/facts.h"
+#include "timeline/simulation.h"
+
+void moves_add(struct moves *moves, struct move move)
+{
+    struct move *last = moves->count ? &moves->items[moves->count - 1] : NULL;
+    if (last && last->before == move.before && last->buffer == move.buffer &&
+        last->direction == move.direction && last->release == move.release &&
+        last->first + last->count == move.first) {
+        last->count += move.count;
+        return;
+    }
+    XRESERVE(moves->items, moves->capacity, moves->count + 1);
+    moves->items[moves->count++] = move;
+}
+
+bool translate_profile(struct extents *extents, const struct plan *plan, size_t most_uses,
+                       struct timeline_fault *fault)
+{
+    if (!extents_init(extents, plan, most_uses, fault))
+        return false;
+    struct profile *profile = &extents->derived.profile;
+    if (plan->order) {
+        extents->derived.order = xcalloc(profile->step_count, sizeof *plan->order);
+        memcpy(extents->derived.order, plan->order, profile->step_count * sizeof *plan->order);
+    }
+    const struct link *link = &profile->link[TO_DEVICE];
+    for (size_t index = 0; index < profile->buffer_count; index++) {
+        const struct extent *extent = &extents->items[index];
+        if (extent_starts_on_host(extent) && extent->first_use != NO_STEP)
+            profile->steps[extent->first_use].ns +=
+                link_copy_ns(link, profile->buffers[index].bytes) +
+                (extent->count - 1) * link->latency_ns;
+    }
+    return true;
+}
+
+static void add_up(const struct extents *extents, struct move move, struct moves *moves)
+{
+    move.first += extents->items[move.buffer].first;
+    move.buffer = extents->items[move.buffer].buffer;
+    moves_add(moves, move);
+}
+
+static void add_whole(const struct extents *extents, uint32_t step, uint32_t index,
+                      enum direction direction, struct moves *moves)
+{
+    add_up(extents, (struct move){step, index, 0, extents->items[index].count, direction, false},
+           moves);
+}
+
+enum start { UNTOUCHED, STARTED_ON_HOST, SEEN_BY_CORE };
+
+/* Adds the moves before STEP that the core does not know of. STARTS is by extent. */
+static void add_starts(const struct extents *extents, uint32_t step, enum start *starts,
+                       struct moves *moves)
+{
+    struct moves entries = plan_in_place_at(extents->plan, step);
+    for (const struct move *entry = entries.items; entries.count--; entry++) {
+        uint32_t last = extents_find(extents, entry->buffer, entry->first + entry->count - 1);
+        for (uint32_t index = extents_find(extents, entry->buffer, entry->first); index <= last;
+             index++) {
+            if (starts[index] == UNTOUCHED) {
+                starts[index] = STARTED_ON_HOST;
+                add_whole(extents, step, index, TO_HOST, moves);
+            }
+        }
+    }
+    for (uint32_t i = 0; i < extents->derived.profile.steps[step].use_count; i++) {
+        uint32_t index = step_use(&extents->derived.profile, step, i).buffer;
+        if (starts[index] == STARTED_ON_HOST)
+            add_whole(extents, step, index, TO_DEVICE, moves);
+        starts[index] = SEEN_BY_CORE;
+    }
+}
+
+struct moves translate_moves_up(const struct extents *extents)
+{
+    const struct plan *derived = &extents->derived;
+    enum start *starts = xcalloc(derived->profile.buffer_count, sizeof *starts);
+    struct moves moves = {0};
+    for (size_t place = 0, next = 0; place < derived->profile.step_count; place++) {
+        uint32_t step = plan_step_at(derived, place);
+        for (; next < derived->moves.count && derived->moves.items[next].before == step; next++)
+            add_up(extents, derived->moves.items[next], &moves);
+        add_starts(extents, step, starts, &moves);
+    }
+    free(starts);
+    return moves;
+}
+
+static void add_loop_start(const struct extents *extents, uint32_t index, struct plan_loop *loop)
+{
+    const struct extent *extent = &extents->items[index];
+    uint32_t end = loop->first + loop->steps;
+    if (!extent_starts_on_host(extent) || extent->first_touch >= end ||
+        extent->first_use < loop->first ||
+        extents->derived.profile.buffers[index].free <= loop->first)
+        return;
+    if (extent->first_touch < loop->first)
+        add_whole(extents, plan_step_at(extents->plan, loop->first), index, TO_HOST, &loop->away);
+    else
+        add_whole(extents, extent->first_touch, index, TO_HOST, &loop->moves);
+    if (extent->first_use < end)
+        add_whole(extents, extent->first_use, index, TO_DEVICE, &loop->moves);
+}
+
+struct plan_loop translate_loop_up(const struct extents *extents)
+{
+    const struct plan_loop *derived = &extents->derived.loop;
+    struct plan_loop loop = *derived;
+    loop.away = loop.moves = (struct moves){0};
+    for (size_t i = 0; i < derived->away.count; i++)
+        add_up(extents, derived->away.items[i], &loop.away);
+    for (size_t i = 0; i < derived->moves.count; i++)
+        add_up(extents, derived->moves.items[i], &loop.moves);
+    for (uint32_t index = 0; loop.steps && index < extents->derived.profile.buffer_count; index++)
+        add_loop_start(extents, index, &loop);
+    return loop;
+}
+
+/* PLACES gives each step's place. Entries of `away` have no step, and count as before FIRST. */
+static struct moves moves_down(const struct extents *extents, const struct moves *moves,
+                               const uint32_t *places, const uint32_t *first)
+{
+    struct moves result = {0};
+    for (size_t i = 0; i < moves->count; i++) {
+        struct move move = moves->items[i];
+        uint32_t chunk = move.first, end = move.first + move.count;
+        uint32_t place = first ? *first : places[move.before];
+        for (move.buffer = extents_find(extents, move.buffer, chunk); chunk < end; move.buffer++) {
+            const struct extent *extent = &extents->items[move.buffer];
+            move.first = chunk - extent->first;
+            move.count = (uint32_t)min_u64(end - chunk, extent->count - move.first);
+            chunk += move.count;
+            if (!extent_starts_on_host(extent) ||
+                (extent->first_use != NO_STEP && place > places[extent->first_use]))
+                moves_add(&result, move);
+        }
+    }
+    return result;
+}
+
+void translate_down(struct extents *extents)
+{
+    const struct plan *plan = extents->plan;
+    struct plan *derived = &extents->derived;
+    uint32_t *places = facts_places(&plan->profile, plan->order);
+    derived->solver = plan->solver;
+    derived->predicted = plan->predicted;
+    derived->moves = moves_down(extents, &plan->moves, places, NULL);
+    derived->loop = plan->loop;
+    derived->loop.away = moves_down(extents, &plan->loop.away, places, &plan->loop.first);
+    derived->loop.moves = moves_down(extents, &plan->loop.moves, places, NULL);
+    free(places);
+}

@@ -1,0 +1,25 @@
+/* Moves of buffers as moves of their extents, and back. Exits if memory runs out. */
+#ifndef FRUGAL_PLANNER_EXTENT_TRANSLATE_H
+#define FRUGAL_PLANNER_EXTENT_TRANSLATE_H
+
+#include "timeline/extents.h"
+
+/* Appends MOVE, or joins it to the last one if it continues that. */
+void moves_add(struct moves *moves, struct move move);
+
+/* extents_init for a plan that the core is to work on, with its order. The core cannot know that an
+ * extent starts on the host, so the step that first has it on the device is charged for the fetch.
+ */
+bool translate_profile(struct extents *extents, const struct plan *plan, size_t most_uses,
+                       struct timeline_fault *fault);
+
+/* The moves of EXTENTS->derived as moves of whole buffers, with an offload and a fetch added for
+ * each extent that starts on the host. */
+struct moves translate_moves_up(const struct extents *extents);
+/* The same for its loop. */
+struct plan_loop translate_loop_up(const struct extents *extents);
+
+/* Gives EXTENTS->derived the moves and loop of the plan: the reverse of those two. */
+void translate_down(struct extents *extents);
+
+#endif
