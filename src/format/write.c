@@ -12,15 +12,17 @@ enum { ORDER_STEPS_PER_LINE = 12 };
 /* A longer text is written out each time, or its aliases might pass the reader's limit. */
 enum { LONGEST_ALIASED = 1500 };
 
-/* A text that has been written with a YAML anchor. */
-struct anchor {
+/* A site of more than one buffer is written in full once, with a YAML anchor, and then as an alias,
+ * which every YAML reader expands. */
+struct site {
     const char *text;
-    size_t number;
+    size_t buffers;
+    size_t anchor; /* from 1, once it has been written */
 };
 
-struct anchors {
+struct sites {
     void *tree; /* of tsearch */
-    size_t count;
+    size_t anchors;
 };
 
 static void write_whole_key(const char *key, uint64_t value, uint64_t absent, FILE *stream)
@@ -92,42 +94,51 @@ static void write_machine(const struct profile *profile, const char *indent, FIL
     }
 }
 
-static int compare_anchors(const void *left, const void *right)
+static int compare_sites(const void *left, const void *right)
 {
-    return strcmp(((const struct anchor *)left)->text, ((const struct anchor *)right)->text);
+    return strcmp(((const struct site *)left)->text, ((const struct site *)right)->text);
 }
 
-/* Writes TEXT, if there is any, in full the first time and then as an alias, which every YAML
- * reader expands. */
-static void write_site(const char *text, struct anchors *anchors, FILE *stream)
+/* A site that finds no memory is left out, and so is written in full each time. */
+static struct sites count_sites(const struct profile *profile)
 {
-    if (!text)
-        return;
-    fputs(", site: ", stream);
-    struct anchor *anchor = strlen(text) <= LONGEST_ALIASED ? malloc(sizeof *anchor) : NULL;
-    struct anchor **found = NULL;
-    if (anchor) {
-        *anchor = (struct anchor){text, anchors->count};
-        found = tsearch(anchor, &anchors->tree, compare_anchors);
+    struct sites sites = {0};
+    for (size_t buffer = 0; buffer < profile->buffer_count; buffer++) {
+        const char *text = profile->buffers[buffer].site;
+        struct site *site = text && strlen(text) <= LONGEST_ALIASED ? malloc(sizeof *site) : NULL;
+        if (!site)
+            continue;
+        *site = (struct site){.text = text};
+        struct site **found = tsearch(site, &sites.tree, compare_sites);
+        if (found)
+            (*found)->buffers++;
+        if (!found || *found != site)
+            free(site);
     }
-    bool first = found && *found == anchor;
-    if (first)
-        fprintf(stream, "&site%zu ", anchors->count++);
-    else
-        free(anchor);
-    if (found && !first)
-        fprintf(stream, "*site%zu", (*found)->number);
-    else
-        text_write(text, stream);
+    return sites;
 }
 
-static void write_buffer(const struct buffer *buffer, const char *indent, struct anchors *anchors,
+static void write_site(const char *text, struct sites *sites, FILE *stream)
+{
+    struct site **found = tfind(&(struct site){.text = text}, &sites->tree, compare_sites);
+    fputs(", site: ", stream);
+    if (found && (*found)->anchor) {
+        fprintf(stream, "*site%zu", (*found)->anchor);
+        return;
+    }
+    if (found && (*found)->buffers > 1)
+        fprintf(stream, "&site%zu ", (*found)->anchor = ++sites->anchors);
+    text_write(text, stream);
+}
+
+static void write_buffer(const struct buffer *buffer, const char *indent, struct sites *sites,
                          FILE *stream)
 {
     fprintf(stream, "%s  - {id: %" PRIu64 ", bytes: %" PRIu64, indent, buffer->id, buffer->bytes);
     write_whole_key("free", buffer->free, NO_STEP, stream);
     write_whole_key("born", buffer->born, NO_STEP, stream);
-    write_site(buffer->site, anchors, stream);
+    if (buffer->site)
+        write_site(buffer->site, sites, stream);
     fputs("}\n", stream);
 }
 
@@ -256,10 +267,10 @@ void profile_write_indented(const struct profile *profile, const char *indent, F
         fprintf(stream, "%scut-short: true\n", indent);
 
     write_list_key(indent, "buffers", profile->buffer_count, stream);
-    struct anchors anchors = {0};
+    struct sites sites = count_sites(profile);
     for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
-        write_buffer(&profile->buffers[buffer], indent, &anchors, stream);
-    tdestroy(anchors.tree, free);
+        write_buffer(&profile->buffers[buffer], indent, &sites, stream);
+    tdestroy(sites.tree, free);
     write_list_key(indent, "steps", profile->step_count, stream);
     for (size_t step = 0; step < profile->step_count; step++)
         write_step(profile, step, indent, stream);
