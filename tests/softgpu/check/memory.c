@@ -176,7 +176,6 @@ START_TEST(a_pool_counts_its_memory_and_its_high_mark)
 START_TEST(a_reservation_lands_low_unless_its_hint_is_honoured)
 {
     const CUdeviceptr hint = 0x7e8000000000, low = 0x302000000;
-    set_number("SOFTGPU_LOW_BASE", 1);
     set_number("SOFTGPU_HINTS", _i);
     start(0);
     CUdeviceptr first = reserve(GRANULE), hinted;

@@ -72,3 +72,20 @@ CUresult cuProfilerStop(void)
     ENTER(NEEDS_CONTEXT);
     return CUDA_SUCCESS;
 }
+
+/* The driver keeps no log, so it never calls back. */
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *argument,
+                                CUlogsCallbackHandle *handle)
+{
+    (void)argument;
+    REQUIRE(callback);
+    if (handle)
+        *handle = (CUlogsCallbackHandle)&driver;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle)
+{
+    REQUIRE(handle);
+    return CUDA_SUCCESS;
+}

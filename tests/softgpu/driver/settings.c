@@ -83,7 +83,6 @@ static const struct {
     {"SOFTGPU_HOST_HANDLES", "1", host_handles_parse, &settings.host_handles},
     {"SOFTGPU_PEERS", "1", switch_parse, &settings.peers},
     {"SOFTGPU_HINTS", "1", switch_parse, &settings.hints},
-    {"SOFTGPU_LOW_BASE", "0", switch_parse, &settings.low_base},
     {"SOFTGPU_SPARSE", "0", switch_parse, &settings.sparse},
     {"SOFTGPU_DRY", "0", switch_parse, &settings.dry},
     {"CUDA_DEVICE_MAX_CONNECTIONS", "8", positive_parse, &settings.connections},

@@ -64,7 +64,7 @@ static CUdeviceptr place(uint64_t bytes, uint64_t alignment, CUdeviceptr hint)
         return hint;
     /* AddressSanitizer keeps the low addresses for itself. */
     struct span low = lowest_free_span(bytes, alignment);
-    return settings.low_base && pages_reserve_at(low) ? low.base : pages_reserve(bytes, alignment);
+    return pages_reserve_at(low) ? low.base : pages_reserve(bytes, alignment);
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr *address, size_t bytes, size_t alignment, CUdeviceptr hint,
