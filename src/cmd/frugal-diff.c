@@ -7,8 +7,9 @@
 #include "report/diff.h"
 
 static const char help[] =
-    "Usage: frugal-diff [--tolerance PERCENT] [--format FORMAT] OLD-PLAN NEW-PLAN\n"
-    "Say what a change to a program did to its memory plan, and why.\n"
+    "Usage: frugal-diff [--tolerance PERCENT] [--format FORMAT] OLD NEW\n"
+    "Say what a change to a program did to its memory, and why.\n"
+    "OLD and NEW are two plans, or two profiles to see whether the peak grew.\n"
     "\n"
     "  --tolerance PERCENT  how much the slowdown and each memory figure may grow\n"
     "                       (default 5%)\n"
@@ -16,7 +17,7 @@ static const char help[] =
     "  -h, --help           show this help\n"
     "  --version            show the version\n"
     "\n"
-    "One of the plans may be -, for standard input.\n"
+    "One of the files may be -, for standard input.\n"
     "Exit status: 0 for no regression, 1 for a regression or an invalid plan,\n"
     "2 for bad usage or an unreadable file.\n";
 
@@ -65,10 +66,10 @@ static struct options parse_options(int argc, char **argv)
         }
     }
     if (argc - optind != 2)
-        command_misuse("give two plans, the old and the new");
+        command_misuse("give two plans or two profiles, the old and the new");
     options.paths = argv + optind;
     if (strcmp(options.paths[OLD], "-") == 0 && strcmp(options.paths[NEW], "-") == 0)
-        command_misuse("only one plan can come from standard input");
+        command_misuse("only one file can come from standard input");
     return options;
 }
 
@@ -77,15 +78,17 @@ int main(int argc, char **argv)
     command_start("frugal-diff", EXIT_TROUBLE);
     struct options options = parse_options(argc, argv);
     struct plan plans[2] = {0};
-    if (!plan_read(options.paths[OLD], &plans[OLD]) ||
-        !plan_read(options.paths[NEW], &plans[NEW])) {
+    bool are_plans;
+    if (!plan_or_profile_read(options.paths[OLD], &plans[OLD], &are_plans) ||
+        !(are_plans ? plan_read(options.paths[NEW], &plans[NEW])
+                    : profile_read(options.paths[NEW], &plans[NEW].profile))) {
         plan_free(&plans[OLD]);
         return EXIT_TROUBLE;
     }
 
     struct analysis old, new;
-    bool passes = analysis_make(options.paths[OLD], &plans[OLD], true, &old);
-    passes &= analysis_make(options.paths[NEW], &plans[NEW], true, &new);
+    bool passes = analysis_make(options.paths[OLD], &plans[OLD], are_plans, &old);
+    passes &= analysis_make(options.paths[NEW], &plans[NEW], are_plans, &new);
     if (passes) {
         struct diff diff = diff_make(&old, &new, options.tolerance);
         diff_write(&diff, options.format, stdout);

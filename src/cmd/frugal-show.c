@@ -1,6 +1,5 @@
 #include <getopt.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/command.h"
 #include "base/output.h"
@@ -10,7 +9,7 @@ static const char help[] =
     "Usage: frugal-show [--html FILE] [--trace FILE] PLAN-OR-PROFILE\n"
     "Show where a program's memory goes, and where its plan stalls.\n"
     "\n"
-    "  --html FILE   also write a page with memory and engines over time\n"
+    "  --html FILE   also write a page of memory by call site, over time\n"
     "  --trace FILE  also write a Chrome trace, for Perfetto\n"
     "  -h, --help    show this help\n"
     "  --version     show the version\n"
@@ -27,14 +26,6 @@ struct options {
 static bool is_standard(const char *path)
 {
     return path && strcmp(path, "-") == 0;
-}
-
-static void refuse_overwriting(const char *input, const char *output)
-{
-    struct stat in, out;
-    if (output && stat(input, &in) == 0 && stat(output, &out) == 0 && S_ISREG(in.st_mode) &&
-        in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-        command_misuse("%s is the input, and would be overwritten", output);
 }
 
 static struct options parse_options(int argc, char **argv)
@@ -68,8 +59,9 @@ static struct options parse_options(int argc, char **argv)
     options.input = argv[optind];
     if (options.html && options.trace && strcmp(options.html, options.trace) == 0)
         command_misuse("--html and --trace need a file each");
-    refuse_overwriting(options.input, options.html);
-    refuse_overwriting(options.input, options.trace);
+    command_protect(options.html, options.input, "the input");
+    command_protect(options.trace, options.input, "the input");
+    command_protect(options.trace, options.html, "the page");
     return options;
 }
 

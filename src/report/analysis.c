@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/size.h"
 #include "base/xalloc.h"
 #include "report/name.h"
 
@@ -21,6 +22,8 @@ static void note_step(void *context, const struct step_event *event)
             life->first = event->place;
         life->last = event->place;
     }
+    analysis->in_place_bytes += (double)event->in_place;
+    analysis->in_place_ns += event->in_place_ns;
     if (event->step == analysis->facts.peak_step)
         analysis->peak_place = event->place;
     if (event->stall >= SHORTEST_STALL_NS) {
@@ -69,7 +72,7 @@ bool analysis_make(const char *path, const struct plan *plan, bool is_plan,
 
     struct timeline_fault fault;
     struct timeline_observer observer = {note_step, note_copy, analysis};
-    if (!timeline_price(&analysis->plan, &observer, &analysis->predicted, &fault)) {
+    if (!timeline_simulate(&analysis->plan, &observer, &analysis->predicted, &fault)) {
         message("%s: the plan is invalid: %s", path, fault.text);
         return false;
     }
@@ -91,12 +94,22 @@ void analysis_observe(const struct analysis *analysis, const struct timeline_obs
 {
     struct predicted predicted = {0};
     struct timeline_fault fault;
-    timeline_price(&analysis->plan, observer, &predicted, &fault);
+    timeline_simulate(&analysis->plan, observer, &predicted, &fault);
 }
 
 double analysis_slowdown(const struct analysis *analysis)
 {
-    return fmax(analysis->predicted.ns, 1) / fmax(analysis->predicted.baseline_ns, 1);
+    return analysis_over_baseline(analysis, analysis->predicted.ns);
+}
+
+double analysis_over_baseline(const struct analysis *analysis, double ns)
+{
+    return fmax(ns, 1) / fmax(analysis->predicted.baseline_ns, 1);
+}
+
+double analysis_percent_of_peak(const struct analysis *analysis, uint64_t bytes)
+{
+    return 100 * (double)bytes / (double)max_u64(analysis->facts.peak, 1);
 }
 
 bool analysis_in_peak(const struct analysis *analysis, size_t buffer)
@@ -116,7 +129,7 @@ char *analysis_buffer_label(const struct analysis *analysis, size_t buffer)
 {
     const struct buffer *listed = &analysis->plan.profile.buffers[buffer];
     uint32_t first = analysis->lives[buffer].first;
-    char *site = name_clip(listed->site ? listed->site : "", LONGEST_TEXT);
+    char *site = name_site(listed->site ? listed->site : "");
     char *user = name_short(analysis_name_at(analysis, first));
     char *label = xformat("buffer %" PRIu64 "%s%s, %s%s", listed->id, *site ? " from " : "", site,
                           first == NO_STEP ? "never used" : "first used by ", user);
@@ -133,6 +146,12 @@ char *analysis_stall_cause(const struct analysis *analysis, uint32_t step, uint3
     enum step_kind kind = profile->steps[step].kind;
     bool copies = kind == STEP_TO_DEVICE || kind == STEP_TO_HOST;
     return xformat("%s", copies ? "memory or the link" : "memory");
+}
+
+char *analysis_store(const struct analysis *analysis)
+{
+    const struct store *store = &analysis->plan.profile.store;
+    return store->present ? xformat("gpu:%" PRIu32, store->device) : xformat("host");
 }
 
 char *analysis_command(const struct analysis *analysis)

@@ -9,14 +9,28 @@ static void set_values(struct diff *diff, enum version version)
     const uint64_t *moved = analysis->predicted.moved;
     const double values[FIGURE_COUNT] = {
         [FIGURE_LIMIT] = (double)analysis->plan.limit,
-        [FIGURE_FLOOR] = (double)analysis->facts.floor,
+        [FIGURE_MINIMUM] = (double)analysis->facts.minimum,
         [FIGURE_PEAK] = (double)analysis->facts.peak,
         [FIGURE_SLOWDOWN] = analysis_slowdown(analysis),
         [FIGURE_MOVED] = (double)moved[TO_DEVICE] + (double)moved[TO_HOST],
         [FIGURE_HOST] = (double)analysis->predicted.host,
+        [FIGURE_IN_PLACE] = analysis->in_place_bytes,
     };
     for (size_t kind = 0; kind < FIGURE_COUNT; kind++)
         diff->figures[kind].value[version] = values[kind];
+}
+
+static bool same_ranges(const struct footprint *old, const struct footprint *new)
+{
+    if (!old || !new || old->range_count != new->range_count)
+        return !old && !new;
+    for (size_t at = 0; at < old->range_count; at++) {
+        struct byte_range was = old->ranges[at], is = new->ranges[at];
+        if (was.start != is.start || was.bytes != is.bytes || was.stride != is.stride ||
+            was.count != is.count || was.writes != is.writes)
+            return false;
+    }
+    return true;
 }
 
 static bool same_uses(const struct profile *old, const struct profile *new, size_t step)
@@ -26,6 +40,7 @@ static bool same_uses(const struct profile *old, const struct profile *new, size
     for (size_t use = 0; use < old->steps[step].use_count; use++) {
         struct use was = step_use(old, step, use), is = step_use(new, step, use);
         if (was.buffer != is.buffer || was.writes != is.writes ||
+            !same_ranges(was.footprint, is.footprint) ||
             profile_size(old, was.buffer) != profile_size(new, is.buffer) ||
             old->buffers[was.buffer].free != new->buffers[is.buffer].free)
             return false;
@@ -51,20 +66,28 @@ static bool differ_by_noise(const struct diff *diff)
     return timings_differ;
 }
 
+static bool applies(const struct diff *diff, enum figure_kind kind)
+{
+    if (kind == FIGURE_IN_PLACE)
+        return diff->of[OLD]->in_place_bytes + diff->of[NEW]->in_place_bytes > 0;
+    return diff->of[OLD]->is_plan || kind == FIGURE_MINIMUM || kind == FIGURE_PEAK;
+}
+
 struct diff diff_make(const struct analysis *old, const struct analysis *new, double tolerance)
 {
     struct diff diff = {.of = {old, new}, .tolerance = tolerance};
     set_values(&diff, OLD);
     set_values(&diff, NEW);
     bool only_noise = differ_by_noise(&diff);
-    for (size_t kind = 0; kind < FIGURE_COUNT; kind++) {
+    for (enum figure_kind kind = 0; kind < FIGURE_COUNT; kind++) {
         struct diff_figure *figure = &diff.figures[kind];
+        figure->applies = applies(&diff, kind);
         double growth = figure->value[NEW] - figure->value[OLD];
         if (growth != 0)
             figure->percent = figure->value[OLD] > 0 ? 100 * growth / figure->value[OLD] : INFINITY;
         /* A change of exactly the tolerance passes, however it was rounded. */
-        bool past = figure->percent > tolerance + 1e-9;
-        figure->excused = past && only_noise && (kind == FIGURE_MOVED || kind == FIGURE_HOST);
+        bool past = figure->percent > tolerance + 1e-9 && (old->is_plan || kind == FIGURE_PEAK);
+        figure->excused = past && only_noise && kind >= FIGURE_MOVED;
         figure->regressed = past && !figure->excused;
         diff.regressed |= figure->regressed;
     }

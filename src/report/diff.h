@@ -1,4 +1,4 @@
-/* What a change to a program did to its plan. */
+/* What a change to a program did to its profile or its plan. */
 #ifndef FRUGAL_REPORT_DIFF_H
 #define FRUGAL_REPORT_DIFF_H
 
@@ -11,22 +11,33 @@ enum version { OLD, NEW };
 
 enum figure_kind {
     FIGURE_LIMIT,
-    FIGURE_FLOOR,
+    FIGURE_MINIMUM,
     FIGURE_PEAK,
     FIGURE_SLOWDOWN,
     FIGURE_MOVED,
     FIGURE_HOST,
+    FIGURE_IN_PLACE,
     FIGURE_COUNT,
 };
 
 struct diff_figure {
     double value[2]; /* by enum version */
     double percent;  /* the change; infinite if the old value was 0 */
+    bool applies;    /* to these two files */
     bool regressed;
     bool excused; /* past the tolerance, but only because timings differ */
 };
 
-enum memory_change { MEMORY_NEW, MEMORY_GONE, MEMORY_RESIZED, MEMORY_FREED_LATER, MEMORY_FIXED };
+enum memory_change {
+    MEMORY_NEW,
+    MEMORY_GONE,
+    MEMORY_RESIZED,
+    MEMORY_FREED_LATER,
+    /* In one version's peak and not the other's, for any other reason: the peak moved, say. */
+    MEMORY_JOINED,
+    MEMORY_LEFT,
+    MEMORY_FIXED,
+};
 
 /* COUNT buffers of one call site and first user that changed alike; or `fixed`. */
 struct memory_cause {
@@ -34,7 +45,7 @@ struct memory_cause {
     enum version version; /* where `buffer` is */
     uint32_t buffer, count;
     uint64_t bytes[2]; /* of each, by enum version */
-    double effect;     /* in bytes: the change to those in the peak, or to one if none is */
+    double effect;     /* on the peak, in bytes; all causes' add up to its change */
 };
 
 enum time_change { TIME_SLOWER, TIME_STALLS, TIME_LINK };
@@ -57,7 +68,7 @@ struct diff {
     size_t memory_count, memory_capacity, time_count, time_capacity;
 };
 
-/* OLD and NEW must outlive the result. */
+/* OLD and NEW are both plans or both profiles, and must outlive the result. */
 struct diff diff_make(const struct analysis *old, const struct analysis *new, double tolerance);
 void diff_free(struct diff *diff);
 

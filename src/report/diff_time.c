@@ -68,12 +68,19 @@ static void consider_kernel(struct diff *diff, const struct kernel *kernel)
                  0.005);
 }
 
+static double link_rate(const struct analysis *analysis, enum direction direction)
+{
+    const struct profile *profile = &analysis->plan.profile;
+    return (profile->store.present ? profile->store.link : profile->link)[direction]
+        .bytes_per_second;
+}
+
 /* Copies overlap kernels, so a slower link is blamed for no more than the added stall. */
 static void consider_link(struct diff *diff, enum direction direction, const char *name)
 {
     const struct predicted *before = &diff->of[OLD]->predicted, *after = &diff->of[NEW]->predicted;
-    double old = diff->of[OLD]->plan.profile.link[direction].bytes_per_second;
-    double new = diff->of[NEW]->plan.profile.link[direction].bytes_per_second;
+    double old = link_rate(diff->of[OLD], direction);
+    double new = link_rate(diff->of[NEW], direction);
     double added = fmin((double)after->moved[direction] * (1e9 / new - 1e9 / old),
                         (after->ns - after->baseline_ns) - (before->ns - before->baseline_ns));
     if (old > new *NOISE_RATIO)

@@ -16,17 +16,20 @@ struct naming {
 
 static const struct naming figure_names[] = {
     [FIGURE_LIMIT] = {"limit", "limit"},
-    [FIGURE_FLOOR] = {"floor", "smallest possible limit"},
+    [FIGURE_MINIMUM] = {"floor", "minimum limit"},
     [FIGURE_PEAK] = {"peak", "unplanned peak"},
     [FIGURE_SLOWDOWN] = {"slowdown", "predicted slowdown"},
     [FIGURE_MOVED] = {"moved", "bytes moved"},
     [FIGURE_HOST] = {"host", "host memory"},
+    [FIGURE_IN_PLACE] = {"in-place", "bytes used in place"},
 };
 static const struct naming memory_names[] = {
     [MEMORY_NEW] = {"new", "new"},
     [MEMORY_GONE] = {"gone", "gone"},
     [MEMORY_RESIZED] = {"resized", "resized"},
     [MEMORY_FREED_LATER] = {"freed-later", "freed later"},
+    [MEMORY_JOINED] = {"now-in-peak", "now in peak"},
+    [MEMORY_LEFT] = {"left-peak", "left the peak"},
     [MEMORY_FIXED] = {"fixed", "resized"},
 };
 static const struct naming time_names[] = {
@@ -43,6 +46,8 @@ static struct table figure_table(const struct diff *diff)
     struct table table = {.title = "Figures", .columns = columns};
     for (size_t kind = 0; kind < FIGURE_COUNT; kind++) {
         const struct diff_figure *figure = &diff->figures[kind];
+        if (!figure->applies)
+            continue;
         table_add(&table, "%s", figure_names[kind].words);
         for (enum version version = OLD; version <= NEW; version++) {
             if (kind == FIGURE_SLOWDOWN)
@@ -67,19 +72,33 @@ static const struct column cause_columns[] = {{"effect", COLUMN_FIGURE}, {"", CO
                                               {"old", COLUMN_FIGURE},    {"new", COLUMN_FIGURE},
                                               {"what", COLUMN_NAME},     {0}};
 
-static struct table cause_table(const char *title, size_t count)
+static char *signed_size(double bytes)
 {
-    return (struct table){
-        .title = title, .columns = cause_columns, .left_out = count - min_u64(count, MOST_ROWS)};
+    if (bytes == 0)
+        return xformat("0");
+    return xformat("%c%s", bytes < 0 ? '-' : '+', size_text((uint64_t)fabs(bytes)).text);
 }
 
-static struct table memory_table(const struct diff *diff)
+/* One row for the causes from FIRST on, so that the column still adds up. */
+static void add_other_causes(struct table *table, const struct diff *diff, size_t first)
 {
-    struct table table = cause_table("Causes in memory", diff->memory_count);
-    for (size_t at = 0; at < diff->memory_count - table.left_out; at++) {
+    double effect = 0;
+    for (size_t at = first; at < diff->memory_count; at++)
+        effect += diff->memory[at].effect;
+    table_take(table, signed_size(effect));
+    table_add(table, "others");
+    table_add(table, "-");
+    table_add(table, "-");
+    table_add(table, "%zu smaller causes", diff->memory_count - first);
+}
+
+static struct table memory_table(const struct diff *diff, const char *title)
+{
+    struct table table = {.title = title, .columns = cause_columns};
+    size_t shown = diff->memory_count > MOST_ROWS ? MOST_ROWS - 1 : diff->memory_count;
+    for (size_t at = 0; at < shown; at++) {
         const struct memory_cause *cause = &diff->memory[at];
-        table_add(&table, "%c%s", cause->effect < 0 ? '-' : '+',
-                  size_text((uint64_t)fabs(cause->effect)).text);
+        table_take(&table, signed_size(cause->effect));
         table_add(&table, "%s", memory_names[cause->change].words);
         for (enum version version = OLD; version <= NEW; version++)
             table_add(&table, "%s",
@@ -94,12 +113,16 @@ static struct table memory_table(const struct diff *diff)
             table_add(&table, "%s", label);
         free(label);
     }
+    if (shown < diff->memory_count)
+        add_other_causes(&table, diff, shown);
     return table;
 }
 
 static struct table time_table(const struct diff *diff)
 {
-    struct table table = cause_table("Causes in time", diff->time_count);
+    struct table table = {.title = "Causes in time",
+                          .columns = cause_columns,
+                          .left_out = diff->time_count - min_u64(diff->time_count, MOST_ROWS)};
     for (size_t at = 0; at < diff->time_count - table.left_out; at++) {
         const struct time_cause *cause = &diff->time[at];
         table_add(&table, "+%s", duration_text(cause->effect).text);
@@ -117,36 +140,34 @@ static struct table time_table(const struct diff *diff)
 
 static void write_tables(const struct diff *diff, enum table_style style, FILE *stream)
 {
-    fprintf(stream, "%sMemory plan: %s past the tolerance of %g%%\n",
-            style == TABLE_MARKDOWN ? "### " : "",
+    fprintf(stream, "%sMemory %s: %s past the tolerance of %g%%\n",
+            style == TABLE_MARKDOWN ? "### " : "", diff->of[OLD]->is_plan ? "plan" : "profile",
             diff->regressed ? "a regression" : "no regression", diff->tolerance);
-    struct table tables[] = {figure_table(diff), memory_table(diff), time_table(diff)};
+    const double *peak = diff->figures[FIGURE_PEAK].value;
+    char *change = signed_size(peak[NEW] - peak[OLD]);
+    char *title = xformat("Causes in memory, which change the peak by %s", change);
+    struct table tables[] = {figure_table(diff), memory_table(diff, title), time_table(diff)};
     for (size_t at = 0; at < ARRAY_COUNT(tables); at++)
         table_flush(&tables[at], style, stream);
-}
-
-static json_t *number(double value)
-{
-    if (!isfinite(value))
-        return json_null();
-    return value == floor(value) && fabs(value) < 0x1p63 ? json_integer((json_int_t)value)
-                                                         : json_real(value);
+    free(change);
+    free(title);
 }
 
 static json_t *memory_json(const struct diff *diff, const struct memory_cause *cause)
 {
-    json_t *object = json_pack("{ss so so so}", "change", memory_names[cause->change].key, "effect",
-                               number(cause->effect), "old", number((double)cause->bytes[OLD]),
-                               "new", number((double)cause->bytes[NEW]));
+    json_t *object =
+        json_pack("{ss so so so}", "change", memory_names[cause->change].key, "effect",
+                  json_number(cause->effect), "old", json_number((double)cause->bytes[OLD]), "new",
+                  json_number((double)cause->bytes[NEW]));
     if (cause->change == MEMORY_FIXED)
         return object;
     const struct analysis *analysis = diff->of[cause->version];
     const struct buffer *buffer = &analysis->plan.profile.buffers[cause->buffer];
     uint32_t first = analysis->lives[cause->buffer].first;
-    json_object_set_new(object, "count", number(cause->count));
+    json_object_set_new(object, "count", json_number(cause->count));
     json_object_set_new(object, "id",
                         buffer->id <= INT64_MAX ? json_integer((json_int_t)buffer->id)
-                                                : number((double)buffer->id));
+                                                : json_number((double)buffer->id));
     json_object_set_new(object, "site",
                         buffer->site ? json_take_text(name_clip(buffer->site, SIZE_MAX))
                                      : json_null());
@@ -159,10 +180,10 @@ static json_t *memory_json(const struct diff *diff, const struct memory_cause *c
 
 static json_t *time_json(const struct time_cause *cause)
 {
-    return json_pack("{ss so so so so}", "change", time_names[cause->change].key, "effect",
-                     number(round(cause->effect)), "old", number(round(cause->value[OLD])), "new",
-                     number(round(cause->value[NEW])), "name",
-                     json_take_text(name_full(cause->name)));
+    return json_pack(
+        "{ss so so so so}", "change", time_names[cause->change].key, "effect",
+        json_number(round(cause->effect)), "old", json_number(round(cause->value[OLD])), "new",
+        json_number(round(cause->value[NEW])), "name", json_take_text(name_full(cause->name)));
 }
 
 static void write_json(const struct diff *diff, FILE *stream)
@@ -170,18 +191,21 @@ static void write_json(const struct diff *diff, FILE *stream)
     json_t *figures = json_object(), *memory = json_array(), *time = json_array();
     for (size_t kind = 0; kind < FIGURE_COUNT; kind++) {
         const struct diff_figure *figure = &diff->figures[kind];
+        if (!figure->applies)
+            continue;
         json_object_set_new(figures, figure_names[kind].key,
-                            json_pack("{so so so sb}", "old", number(figure->value[OLD]), "new",
-                                      number(figure->value[NEW]), "percent",
-                                      number(figure->percent), "regression", figure->regressed));
+                            json_pack("{so so so sb}", "old", json_number(figure->value[OLD]),
+                                      "new", json_number(figure->value[NEW]), "percent",
+                                      json_number(figure->percent), "regression",
+                                      figure->regressed));
     }
     for (size_t at = 0; at < diff->memory_count; at++)
         json_array_append_new(memory, memory_json(diff, &diff->memory[at]));
     for (size_t at = 0; at < diff->time_count; at++)
         json_array_append_new(time, time_json(&diff->time[at]));
     json_flush(json_pack("{si sb so so so so}", "frugal-diff", 1, "regression", diff->regressed,
-                         "tolerance", number(diff->tolerance), "figures", figures, "memory-causes",
-                         memory, "time-causes", time),
+                         "tolerance", json_number(diff->tolerance), "figures", figures,
+                         "memory-causes", memory, "time-causes", time),
                JSON_INDENT(2), stream);
     putc('\n', stream);
 }

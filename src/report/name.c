@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/size.h"
 #include "base/xalloc.h"
 #include "format/text.h"
 #include "report/demangle.h"
 
-enum { SHORT_NAME = 80, FULL_NAME = 2000 };
+enum { SHORT_NAME = 80, MEDIUM_NAME = 200, FULL_NAME = 2000 };
 
 char *name_clip(const char *text, size_t most)
 {
@@ -26,11 +27,33 @@ char *name_clip(const char *text, size_t most)
     return clipped;
 }
 
+/* Drops the namespaces from NAME, which are the qualifiers that begin in lower case. */
+static void drop_namespaces(char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    char *kept = name;
+    for (const char *at = name; *at;) {
+        size_t length = strncmp(at, anonymous, strlen(anonymous)) == 0
+                            ? strlen(anonymous)
+                            : strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
+        bool starts_word = kept == name || strchr("<( ", kept[-1]);
+        if (starts_word && length && strncmp(at + length, "::", 2) == 0)
+            at += length + 2;
+        else
+            *kept++ = *at++;
+    }
+    *kept = '\0';
+}
+
 static char *name_shown(const char *name, bool with_parameters, size_t most)
 {
     /* One more than is ever shown, so that a longer name gets its dots. */
     char text[FULL_NAME + 2];
-    return name_clip(demangle(name, with_parameters, text, sizeof text) ? text : name, most);
+    if (!demangle(name, with_parameters, text, sizeof text))
+        return name_clip(name, most);
+    if (!with_parameters && strlen(text) > SHORT_NAME)
+        drop_namespaces(text);
+    return name_clip(text, most);
 }
 
 char *name_full(const char *name)
@@ -41,6 +64,58 @@ char *name_full(const char *name)
 char *name_short(const char *name)
 {
     return name_shown(name, false, SHORT_NAME);
+}
+
+char *name_medium(const char *name)
+{
+    return name_shown(name, false, MEDIUM_NAME);
+}
+
+/* The function's name and its class or namespace, or NULL. A site cuts its symbols short, so this
+ * demangles only as far as the first template arguments or parameters. */
+static char *function_in(const char *symbol, size_t length)
+{
+    char text[MEDIUM_NAME];
+    bool found = false;
+    for (size_t end = strlen("_Z1"); !found && end <= min_u64(length, MEDIUM_NAME); end++) {
+        if (end < length && symbol[2] == 'N' && !strchr("IE", symbol[end]))
+            continue;
+        char *start = xformat("%.*s%s", (int)end, symbol, symbol[2] == 'N' ? "E" : "");
+        found = demangle(start, false, text, sizeof text);
+        free(start);
+    }
+    const char *outer = text, *inner = text;
+    for (const char *at = text; found && (at = strstr(at, "::")); inner = at += 2)
+        outer = inner;
+    return found ? xformat("%s", *outer == '(' ? inner : outer) : NULL;
+}
+
+char *name_site(const char *site)
+{
+    if (strchr(site, ' '))
+        return name_clip(site, MEDIUM_NAME);
+    char *whole = NULL, *previous = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&whole, &size);
+    xcheck(stream);
+    for (const char *frame = site; *frame && ftell(stream) < FULL_NAME;) {
+        size_t length = strcspn(frame + 1, "/") + 1;
+        const char *symbol = memmem(frame, length, "_Z", 2);
+        bool is_symbol = symbol && (symbol == frame || strchr(":/", symbol[-1]));
+        char *function = is_symbol ? function_in(symbol, strcspn(symbol, "+/")) : NULL;
+        if (!function)
+            fwrite(frame, 1, length, stream);
+        else if (!previous || strcmp(previous, function) != 0)
+            fprintf(stream, "%s%s", frame == site ? "" : "/", function);
+        free(previous);
+        previous = function;
+        frame += length;
+    }
+    xcheck(fclose(stream) == 0);
+    char *clipped = name_clip(whole, MEDIUM_NAME);
+    free(previous);
+    free(whole);
+    return clipped;
 }
 
 void name_write_escaped(const char *text, const char *special, FILE *stream)

@@ -15,6 +15,12 @@ char *name_full(const char *name);
 /* The same without them, and short enough for a table. */
 char *name_short(const char *name);
 
+/* The same, with room for a template's arguments. */
+char *name_medium(const char *name);
+
+/* A call site. Frames that are mangled symbols, as older profiles have, become function names. */
+char *name_site(const char *site);
+
 /* Writes TEXT as printable HTML text, with an entity for each character that is in SPECIAL. */
 void name_write_escaped(const char *text, const char *special, FILE *stream);
 

@@ -12,8 +12,18 @@
 /* For a terminal. */
 void show_summary(const struct analysis *analysis, FILE *stream);
 
-/* One page that needs no other file and runs no script. */
+/* One page that needs no other file. */
 void show_html(const struct analysis *analysis, FILE *stream);
+
+/* A limit that has a plan. BOUND_NS is 0 if there is no bound. */
+struct curve_point {
+    uint64_t limit;
+    double ns, bound_ns;
+};
+
+/* The page for PROFILE, headed by the curve through POINTS, which are in order of limit. */
+void show_write_curve(FILE *stream, const struct profile *profile, const struct curve_point *points,
+                      size_t count);
 
 /* Chrome's trace event JSON. */
 void show_trace(const struct analysis *analysis, FILE *stream);
@@ -23,6 +33,5 @@ void show_trace(const struct analysis *analysis, FILE *stream);
 /* "plan for 952 steps and 136 buffers on NVIDIA H100", malloc'd. */
 char *show_subject(const struct analysis *analysis);
 void show_tables(const struct analysis *analysis, enum table_style style, FILE *stream);
-void show_chart(const struct analysis *analysis, FILE *stream);
 
 #endif

@@ -1,10 +1,12 @@
 /* The summary's tables. */
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/message.h"
 #include "base/size.h"
 #include "base/xalloc.h"
+#include "report/group.h"
 #include "report/name.h"
 #include "report/show.h"
 
@@ -29,11 +31,6 @@ static char *step_note(const struct profile *profile, const char *verb, uint32_t
     return note;
 }
 
-static double percent_of_peak(const struct analysis *analysis, uint64_t bytes)
-{
-    return 100 * (double)bytes / (double)max_u64(analysis->facts.peak, 1);
-}
-
 static struct table memory_table(const struct analysis *analysis)
 {
     const struct profile *profile = &analysis->plan.profile;
@@ -42,21 +39,32 @@ static struct table memory_table(const struct analysis *analysis)
     struct table table = {.title = "Memory", .columns = figure_columns};
     add_figure(&table, "unplanned peak", size_text(facts->peak),
                step_note(profile, "reached at", facts->peak_step));
-    add_figure(&table, "floor (smallest limit)", size_text_up(facts->floor),
-               step_note(profile, "set by", facts->floor_step));
+    add_figure(&table,
+               profile->ranges || profile->device.in_place ? "limit with buffers whole"
+                                                           : "minimum limit",
+               size_text_up(facts->minimum), step_note(profile, "set by", facts->minimum_step));
     add_figure(&table, "fixed", size_text(profile->fixed), xformat("never moves"));
     if (profile->kept)
         add_figure(&table, "kept resident", size_text(profile->kept),
                    xformat("large buffers, counted in fixed"));
+    if (profile->store.present)
+        add_figure(&table, "store", size_text(profile->store.capacity),
+                   xformat("on gpu:%u; what does not fit goes to the host", profile->store.device));
     if (!analysis->is_plan)
         return table;
-    add_figure(&table, "limit", size_text(analysis->plan.limit),
-               xformat("%.1f%% of the peak", percent_of_peak(analysis, analysis->plan.limit)));
+    add_figure(
+        &table, "limit", size_text(analysis->plan.limit),
+        xformat("%.1f%% of the peak", analysis_percent_of_peak(analysis, analysis->plan.limit)));
     add_figure(&table, "most held", size_text(predicted->peak), NULL);
     add_figure(&table, "host memory", size_text(predicted->host), xformat("page-locked"));
     add_figure(&table, "moved to the device", size_text(predicted->moved[TO_DEVICE]),
                xformat("in chunks of %s", size_text(analysis->plan.chunk).text));
-    add_figure(&table, "moved to the host", size_text(predicted->moved[TO_HOST]), NULL);
+    add_figure(&table, profile->store.present ? "moved to the store" : "moved to the host",
+               size_text(predicted->moved[TO_HOST]), NULL);
+    if (analysis->in_place_bytes > 0)
+        add_figure(&table, "used in place",
+                   size_text((uint64_t)fmin(analysis->in_place_bytes, 0x1p63)),
+                   xformat("summed over the steps"));
     return table;
 }
 
@@ -77,57 +85,61 @@ static struct table time_table(const struct analysis *analysis)
     if (predicted->bound_ns > 0)
         add_figure(&table, "bound", duration_text(predicted->bound_ns),
                    xformat("no plan for this limit and order is faster"));
-    add_figure(&table, "stalled", duration_text(predicted->ns - predicted->baseline_ns),
-               xformat("before %zu of the steps", analysis->stall_count));
+    add_figure(
+        &table, "stalled",
+        duration_text(fmax(predicted->ns - predicted->baseline_ns - analysis->in_place_ns, 0)),
+        xformat("before %zu of the steps", analysis->stall_count));
+    if (analysis->in_place_bytes > 0)
+        add_figure(&table, "in place", duration_text(analysis->in_place_ns),
+                   xformat("added to the steps that use host memory"));
     if (plan->loop.steps)
-        add_figure(&table, "each turn of the loop", duration_text(plan->loop.ns),
+        add_figure(&table, "each iteration", duration_text(plan->loop.ns),
                    xformat("%u steps, as the plan states", plan->loop.steps));
     return table;
 }
 
-/* A buffer, or the COUNT buffers of its call site. */
-struct holding {
-    uint64_t bytes;
-    uint32_t buffer, count;
-    const char *site;
-};
-
-static int compare_bytes(const void *left, const void *right)
+/* A table with a row for each of the first of GROUPS, which it takes over. A first column with no
+ * heading numbers the rows. */
+static struct table group_table(const struct analysis *analysis, const char *title,
+                                const struct column *columns, struct groups groups,
+                                void (*add_row)(struct table *, const struct analysis *,
+                                                const struct group *))
 {
-    const struct holding *a = left, *b = right;
-    if (a->bytes != b->bytes)
-        return a->bytes < b->bytes ? 1 : -1;
-    return (a->buffer > b->buffer) - (a->buffer < b->buffer);
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-    const struct holding *a = left, *b = right;
-    int order = strcmp(a->site, b->site);
-    return order ? order : compare_bytes(a, b);
-}
-
-/* The buffers that are used, or only those in the peak; malloc'd. */
-static struct holding *holdings_of(const struct analysis *analysis, bool in_peak, size_t *count)
-{
-    const struct profile *profile = &analysis->plan.profile;
-    struct holding *holdings = xcalloc(profile->buffer_count, sizeof *holdings);
-    *count = 0;
-    for (uint32_t buffer = 0; buffer < profile->buffer_count; buffer++) {
-        const char *site = profile->buffers[buffer].site;
-        if (in_peak ? analysis_in_peak(analysis, buffer) : analysis->lives[buffer].first != NO_STEP)
-            holdings[(*count)++] =
-                (struct holding){profile_size(profile, buffer), buffer, 1, site ? site : ""};
+    size_t shown = min_u64(groups.count, SHOW_ROWS);
+    struct table table = {.title = title, .columns = columns, .left_out = groups.count - shown};
+    for (size_t at = 0; at < shown; at++) {
+        if (!*columns->heading)
+            table_add(&table, "%zu", at + 1);
+        add_row(&table, analysis, &groups.items[at]);
     }
-    return holdings;
+    groups_free(&groups);
+    return table;
 }
 
-/* Returns how many of the COUNT rows TABLE has room for. */
-static size_t rows_shown(struct table *table, size_t count)
+static void add_count(struct table *table, const struct group *group)
 {
-    size_t shown = min_u64(count, SHOW_ROWS);
-    table->left_out = count - shown;
-    return shown;
+    table_take(table, group->count > 1 ? xformat("%u", group->count) : xformat("%s", ""));
+}
+
+/* STEP's name, and where BUFFER was allocated if that is known. */
+static void add_step_name(struct table *table, const struct profile *profile, uint32_t step,
+                          uint32_t buffer)
+{
+    const char *listed = buffer == NO_BUFFER ? NULL : profile->buffers[buffer].site;
+    char *name = name_short(profile->steps[step].name), *site = name_site(listed ? listed : "");
+    table_add(table, "%s%s%s", name, *site ? "; the buffer is from " : "", site);
+    free(name);
+    free(site);
+}
+
+static void add_site_row(struct table *table, const struct analysis *analysis,
+                         const struct group *group)
+{
+    const char *site = analysis->plan.profile.buffers[group->first].site;
+    table_add(table, "%s", size_text((uint64_t)group->weight).text);
+    table_add(table, "%.1f%%", analysis_percent_of_peak(analysis, (uint64_t)group->weight));
+    table_add(table, "%u", group->count);
+    table_take(table, name_site(site && *site ? site : "not recorded"));
 }
 
 static struct table site_table(const struct analysis *analysis)
@@ -137,81 +149,82 @@ static struct table site_table(const struct analysis *analysis)
                                             {"buffers", COLUMN_FIGURE},
                                             {"call site", COLUMN_NAME},
                                             {0}};
-    struct table table = {.title = "The peak, by call site", .columns = columns};
-    size_t count, sites = 0;
-    struct holding *holdings = holdings_of(analysis, true, &count);
-    qsort(holdings, count, sizeof *holdings, compare_sites);
-    for (size_t at = 0; at < count; at++) {
-        if (sites && strcmp(holdings[sites - 1].site, holdings[at].site) == 0) {
-            holdings[sites - 1].bytes += holdings[at].bytes;
-            holdings[sites - 1].count++;
-        } else {
-            holdings[sites++] = holdings[at];
-        }
-    }
-    if (sites == 1 && !*holdings[0].site)
-        sites = 0;
-    qsort(holdings, sites, sizeof *holdings, compare_bytes);
-    for (size_t at = 0, shown = rows_shown(&table, sites); at < shown; at++) {
-        table_add(&table, "%s", size_text(holdings[at].bytes).text);
-        table_add(&table, "%.1f%%", percent_of_peak(analysis, holdings[at].bytes));
-        table_add(&table, "%u", holdings[at].count);
-        table_take(&table, name_clip(*holdings[at].site ? holdings[at].site : "not recorded", 200));
-    }
-    free(holdings);
-    return table;
+    struct groups sites = groups_of_sites(analysis);
+    if (sites.count == 1 && !analysis->plan.profile.buffers[sites.items->first].site)
+        sites.count = 0;
+    return group_table(analysis, "The peak, by call site", columns, sites, add_site_row);
+}
+
+static void add_buffer_row(struct table *table, const struct analysis *analysis,
+                           const struct group *group)
+{
+    const struct buffer_life *life = &analysis->lives[group->first];
+    if (analysis->is_plan)
+        table_add(table, "%s", size_text((uint64_t)fmin(group->extra, 0x1p63)).text);
+    table_add(table, "%s", size_text((uint64_t)group->weight).text);
+    add_count(table, group);
+    table_add(table, "%u-%u", plan_step_at(&analysis->plan, life->first),
+              plan_step_at(&analysis->plan, life->last));
+    table_take(table, analysis_buffer_label(analysis, group->first));
 }
 
 static struct table buffer_table(const struct analysis *analysis)
 {
-    static const struct column columns[] = {{"moved", COLUMN_FIGURE},
-                                            {"size", COLUMN_FIGURE},
-                                            {"steps", COLUMN_FIGURE},
-                                            {"buffer", COLUMN_NAME},
-                                            {0}};
-    struct table table = {.title = "Largest buffers", .columns = columns + !analysis->is_plan};
-    size_t count;
-    struct holding *holdings = holdings_of(analysis, false, &count);
-    qsort(holdings, count, sizeof *holdings, compare_bytes);
-    for (size_t at = 0, shown = rows_shown(&table, count); at < shown; at++) {
-        const struct buffer_life *life = &analysis->lives[holdings[at].buffer];
-        if (analysis->is_plan)
-            table_add(&table, "%s", size_text(life->moved).text);
-        table_add(&table, "%s", size_text(holdings[at].bytes).text);
-        table_add(&table, "%u-%u", plan_step_at(&analysis->plan, life->first),
-                  plan_step_at(&analysis->plan, life->last));
-        table_take(&table, analysis_buffer_label(analysis, holdings[at].buffer));
-    }
-    free(holdings);
-    return table;
+    static const struct column columns[] = {{"moved", COLUMN_FIGURE}, {"size", COLUMN_FIGURE},
+                                            {"count", COLUMN_FIGURE}, {"steps", COLUMN_FIGURE},
+                                            {"buffer", COLUMN_NAME},  {0}};
+    return group_table(analysis, "Largest buffers", columns + !analysis->is_plan,
+                       groups_of_buffers(analysis), add_buffer_row);
+}
+
+static void add_stall_row(struct table *table, const struct analysis *analysis,
+                          const struct group *group)
+{
+    const struct stall *worst = &analysis->stalls[group->first];
+    table_add(table, "%s", duration_text(group->weight).text);
+    add_count(table, group);
+    table_add(table, "%s", duration_text(worst->start).text);
+    table_take(table, analysis_stall_cause(analysis, worst->step, worst->waited_on));
+    table_add(table, "%u", worst->step);
+    add_step_name(table, &analysis->plan.profile, worst->step, worst->waited_on);
 }
 
 static struct table stall_table(const struct analysis *analysis)
 {
-    static const struct column columns[] = {{"", COLUMN_FIGURE},
-                                            {"stall", COLUMN_FIGURE},
-                                            {"at", COLUMN_FIGURE},
-                                            {"waits for", COLUMN_WORDS},
-                                            {"step", COLUMN_FIGURE},
-                                            {"name", COLUMN_NAME},
-                                            {0}};
-    struct table table = {.title = "Worst stalls", .columns = columns};
-    for (size_t at = 0, shown = rows_shown(&table, analysis->stall_count); at < shown; at++) {
-        const struct stall *stall = &analysis->stalls[at];
-        table_add(&table, "%zu", at + 1);
-        table_add(&table, "%s", duration_text(stall->ns).text);
-        table_add(&table, "%s", duration_text(stall->start).text);
-        table_take(&table, analysis_stall_cause(analysis, stall->step, stall->waited_on));
-        table_add(&table, "%u", stall->step);
-        table_take(&table, name_short(analysis->plan.profile.steps[stall->step].name));
-    }
-    return table;
+    static const struct column columns[] = {
+        {"", COLUMN_FIGURE},         {"stall", COLUMN_FIGURE},
+        {"count", COLUMN_FIGURE},    {"worst at", COLUMN_FIGURE},
+        {"waits for", COLUMN_WORDS}, {"step", COLUMN_FIGURE},
+        {"name", COLUMN_NAME},       {0}};
+    return group_table(analysis, "Worst stalls", columns, groups_of_stalls(analysis),
+                       add_stall_row);
+}
+
+static void add_in_place_row(struct table *table, const struct analysis *analysis,
+                             const struct group *group)
+{
+    const struct move *first = &analysis->plan.in_place.items[group->first];
+    table_add(table, "%s", size_text((uint64_t)fmin(group->weight, 0x1p63)).text);
+    add_count(table, group);
+    table_add(table, "%" PRIu64, analysis->plan.profile.buffers[first->buffer].id);
+    table_add(table, "%u", first->before);
+    add_step_name(table, &analysis->plan.profile, first->before, first->buffer);
+}
+
+static struct table in_place_table(const struct analysis *analysis)
+{
+    static const struct column columns[] = {
+        {"on the host", COLUMN_FIGURE}, {"count", COLUMN_FIGURE}, {"buffer", COLUMN_FIGURE},
+        {"step", COLUMN_FIGURE},        {"name", COLUMN_NAME},    {0}};
+    return group_table(analysis, "Steps that work in place", columns, groups_in_place(analysis),
+                       add_in_place_row);
 }
 
 void show_tables(const struct analysis *analysis, enum table_style style, FILE *stream)
 {
-    struct table tables[] = {memory_table(analysis), time_table(analysis), site_table(analysis),
-                             buffer_table(analysis), stall_table(analysis)};
+    struct table tables[] = {memory_table(analysis), time_table(analysis),
+                             site_table(analysis),   buffer_table(analysis),
+                             stall_table(analysis),  in_place_table(analysis)};
     for (size_t at = 0; at < ARRAY_COUNT(tables); at++)
         table_flush(&tables[at], style, stream);
 }
@@ -220,10 +233,11 @@ char *show_subject(const struct analysis *analysis)
 {
     const struct profile *profile = &analysis->plan.profile;
     char *device = name_clip(profile->device.name ? profile->device.name : "", 200);
-    char *subject = xformat("%s %zu step%s and %zu buffer%s%s%s%s",
+    char *subject = xformat("%s %zu step%s and %zu buffer%s%s%s%s%s",
                             analysis->is_plan ? "plan for" : "profile of", profile->step_count,
                             profile->step_count == 1 ? "" : "s", profile->buffer_count,
                             profile->buffer_count == 1 ? "" : "s", *device ? " on " : "", device,
+                            profile->ranges ? ", with measured ranges" : "",
                             profile->cut_short ? "; the recording was cut short" : "");
     free(device);
     return subject;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# frugal-diff's verdicts and causes.
+# frugal-diff's results and causes.
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
 sample=$FRUGAL_SOURCE/tests/samples/v1.plan.yaml
@@ -70,6 +70,18 @@ plan new.yaml extra=22 scratch=24 gemm=5e6
 expect 1 frugal-diff old.yaml new.yaml
 [[ $(causes | awk '{ printf "%s ", $3 }') == 'new resized slower ' ]] || fail "order: $(causes)"
 
+# Two profiles answer whether the peak grew.
+for file in old new; do
+    { echo 'frugal-profile: 1' && sed '1,/^profile:/d; s/^  //' $file.yaml; } >$file.profile
+done
+expect 1 frugal-diff old.profile new.profile
+contains out '^Memory profile: a regression'
+contains out 'unplanned peak +220.00 MiB +246.00 MiB +\+11.8% +regression$'
+contains out 'change the peak by \+26.00 MiB$'
+lacks out 'slowdown|moved'
+expect 0 frugal-diff new.profile old.profile
+expect 2 frugal-diff old.profile new.yaml
+
 plan old.yaml sites=0
 only_cause 1 'new .* buffer 6, first used by load$' sites=0 extra=22
 
@@ -115,3 +127,25 @@ mv out diff.json
 expect 0 jq -e '.regression and .figures.peak.percent == 10 and (.figures.limit.regression | not) and
     .["memory-causes"] == [{change: "new", effect: 23068672, old: 0, new: 23068672, count: 1, id: 6,
                             site: null, "first-used-by": "load(float*)"}]' diff.json
+
+# random SEED: a profile whose buffers come from a few sites, with any size and life.
+random() {
+    awk -v seed="$1" 'BEGIN {
+        srand(seed)
+        print "frugal-profile: 1\ndevice: {granularity: " 2 ^ (seed % 2) "MiB}\nfixed: " seed % 3 "MiB"
+        print "link: {to-device: &link {bytes-per-second: 1e10}, to-host: *link}\nbuffers:"
+        for (i = 0; i < 30 + seed; i++)
+            printf "- {id: %d, bytes: %d, free: %d, site: \"a.cu:%d (f%d)\"}\n", i,
+                1e6 * int(1 + 4 * rand()), i + 1 + int(rand() * (30 + seed - i)), seed, i % 4
+        print "steps:"
+        for (i = 0; i < 30 + seed; i++) printf "- {name: k%d, ns: 1, writes: [%d]}\n", i % 3, i
+    }' >"$1.profile"
+}
+random 0
+for seed in {1..8}; do
+    random "$seed"
+    frugal-diff --format json $((seed - 1)).profile "$seed.profile" >diff.json || true
+    expect 0 jq -e '([.["memory-causes"][].effect] | add) == .figures.peak.new - .figures.peak.old' diff.json
+done
+frugal-diff 7.profile 8.profile >out || true
+contains out 'others +- +- +[0-9]+ smaller causes$'

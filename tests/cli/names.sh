@@ -2,6 +2,8 @@
 # Names from a file stay text in every output, and in a browser.
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
+# shellcheck source=tests/cli/browser.sh
+. "$FRUGAL_SOURCE/tests/cli/browser.sh"
 command -v jq >/dev/null || skip "there is no jq"
 
 # As YAML and JSON both spell it.
@@ -40,20 +42,16 @@ for file in summary page.html trace.json diff.* err; do
     iconv -f UTF-8 -t UTF-8 "$file" >/dev/null || fail "$file is not UTF-8"
 done
 contains summary 'first used by f$'
-lacks page.html '<img|</script'
+lacks page.html '<img|.</script'
 lacks diff.markdown '<img|</script|[`*]|=1\|'
 contains diff.markdown '^(\|[^|]+){4}\| <code>=1&#124;[^|]+</code> \|$'
 expect 0 jq -e "any(.traceEvents[]; .name == $name)" trace.json
 expect 0 jq -e 'any(.traceEvents[]; .name | startswith("f(A<int, int>, A<A<int"))' trace.json
 expect 0 jq -e ".[\"memory-causes\"][0].site == $name and .[\"time-causes\"][0].name == $name" diff.json
 
-browser=$(command -v chromium || command -v chromium-browser || command -v google-chrome) ||
-    skip "all else passed, but there is no Chromium"
-# Chromium's sandbox cannot start as root or in most containers, and the page is our own.
-expect 0 env HOME="$scratch" timeout 120 "$browser" --headless --no-sandbox --disable-gpu \
-    --disable-background-networking --no-proxy-server --host-resolver-rules='MAP * ~NOTFOUND' \
-    --user-data-dir="$scratch/browser" --dump-dom "file://$scratch/page.html"
+browse page.html
 contains out '<h1>=1\|"a" &lt;/script&gt;&lt;/title&gt;&lt;img .*</h1>'
-contains out '<path class="held" d="M[^"]+Z"></path>'
-contains out '</svg>'
-lacks out '<img|<script'
+contains out '<span>=1\|"a" &lt;/script&gt;&lt;/title&gt;&lt;img '
+contains out '<path class="band" [^>]* d="M[^"]+Z"></path>'
+lacks out '<img'
+[[ $(grep -c '<script' out) == 1 ]] || fail "the page has a script besides its own"

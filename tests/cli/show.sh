@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# frugal-show's summary, page and trace, against a plan small enough to price by hand.
+# frugal-show's summary and trace, against a plan small enough to simulate by hand.
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
 plan=$FRUGAL_SOURCE/tests/samples/v1.plan.yaml
@@ -7,19 +7,12 @@ profile=$FRUGAL_SOURCE/tests/samples/v1.profile.yaml
 
 expect 0 frugal-show --html page.html --trace trace.json "$plan"
 contains out 'unplanned peak +12.00 MiB +reached at step 1 \(b\)'
-contains out 'floor.* 8.00 MiB +set by step 1 \(b\)'
+contains out 'minimum limit +8.00 MiB +set by step 1 \(b\)'
 contains out 'predicted +7.00 ms +1.750x'
 contains out 'bound +6.00 ms'
 contains out '8.00 MiB +4.00 MiB +0-3 +buffer 0, first used by a'
 contains out '1 +2.00 ms +4.00 ms +buffer 0 +3 +d$'
 contains out '2 +1.00 ms +2.00 ms +memory +1 +b$'
-contains page.html '>limit 8.00 MiB<'
-contains page.html '<title>2.00 ms before step 3: d<'
-lacks page.html '<script|src=|href=|url\('
-# Memory is full from the second step on, although the plan holds only half of it at first.
-contains page.html 'class="leaving" d="M90 256H90V182.5H218V109.5H'
-# The stalls take the third seventh of the run, and the fifth and sixth.
-contains page.html 'class="stall" d="M90 284H347V306.5H348V310H475V302.5H476V284H604V302.5H605V310H861'
 
 # Figures that no longer describe the moves are not believed.
 sed 's/ns: 7000000/ns: 1/' "$plan" >stale.yaml
@@ -32,7 +25,7 @@ contains out 'cut short'
 contains out 'unplanned peak +353.00 MiB'
 contains out '128.00 MiB +36.3% +1 +solver\+0x10$'
 contains out 'buffer 3 from solver\+0x20, first used by fill$'
-lacks out 'limit  |stall'
+lacks out '^  limit |stall'
 
 echo kept >page.html
 sed 's/^limit: .*/limit: 7MiB/' "$plan" >invalid.yaml
@@ -40,7 +33,13 @@ expect 1 frugal-show --html page.html invalid.yaml
 contains err 'invalid.yaml: the plan is invalid: step 2'
 contains page.html '^kept$'
 expect 2 frugal-show --html ./stale.yaml stale.yaml
-contains err 'is the input'
+contains err 'would overwrite the input'
+cp stale.yaml before.yaml
+ln -s stale.yaml link.yaml
+expect 2 frugal-show --trace link.yaml stale.yaml
+# shellcheck disable=SC2094 # the mistake under test
+expect 2 frugal-show --html stale.yaml - <stale.yaml
+cmp before.yaml stale.yaml
 expect 2 frugal-show --html /dev/full "$plan"
 contains err 'cannot write /dev/full'
 expect 2 frugal-show --html - --trace - "$plan"
@@ -50,13 +49,14 @@ contains err 'Is a directory'
 
 { sed '/^buffers/,$d; /has-end/d' "$profile" && echo 'steps: []'; } >empty.yaml
 expect 0 frugal-show --html - empty.yaml
-lacks out 'nan|inf\b|^Program'
+lacks out '\<(nan|inf)\>|^Program'
 
-awk '/^steps/ { exit } !/has-end|free: 5/ { print }
-     END { print "steps:"; for (i = 0; i < 30000; i++) print "- {name: k" i ", ns: " i % 97 ", reads: [7]}" }' \
-    "$profile" >long.yaml
-expect 0 frugal-show --html page.html long.yaml
-holds "$(wc -c <page.html) < 60000" "a long run's page stays small"
+# Rows that are alike share a line, and an older profile's mangled sites are readable.
+site='libtorch.so:_ZN2at12_GLOBAL__N_110create_outEN3c108ArrayRefIl+0x1a/_ZN2at6native4sortIfNS0_4Cut+0x5'
+sed "s|{id: [0-9], bytes: 4194304|&, site: \"$site\"|; s/name: [a-d]/name: k/" "$plan" >alike.yaml
+expect 0 frugal-show alike.yaml
+contains out '4.00 MiB +3 +0-3 +buffer 0 from create_out/native::sort, first used by k$'
+contains out 'buffer 0 +3 +k; the buffer is from create_out/native::sort$'
 
 command -v jq >/dev/null || skip "all else passed, but there is no jq"
 jq -c '[.traceEvents[] | select(.ph == "X") | [.tid, .name, .ts, .dur]] | sort | .[]' trace.json |
