@@ -33,16 +33,16 @@ runs_out() {
 room 3
 each_schedule runs_out
 
-# The step is named, and runs.
+# Without work in place, the step is named, and runs.
 plain scenario large-step
 over_the_limit() {
-    same frugal-run --report report.yaml --limit "$limit" -- scenario large-step
+    same frugal-run --no-in-place --report report.yaml --limit "$limit" -- scenario large-step
     contains err '^frugal-run: step [0-9]+ \(fill\)'
     check "report[over-limit-steps] == 2 && report[peak] > limit"
     on_gpu || check "card[peak] <= fixed + 7 * block"
 }
 each_schedule over_the_limit
-ends 125 frugal-run --strict --limit "$limit" -- scenario large-step
+ends 125 frugal-run --no-in-place --strict --limit "$limit" -- scenario large-step
 contains err '^frugal-run: step [0-9]+ \(fill\)'
 [[ ! -s out ]] || fail "--strict let the step run"
 
@@ -60,6 +60,7 @@ system_refuses() {
     lacks err 'wrong data'
 }
 SOFTGPU_HOST_CAPACITY=$((card[host-peak] + 8 * block)) each_schedule system_refuses
-SOFTGPU_CAPACITY=$((limit + block)) ends 1 frugal-run --limit "$limit" -- scenario large-step
+SOFTGPU_CAPACITY=$((limit + block)) ends 1 \
+    frugal-run --no-in-place --limit "$limit" -- scenario large-step
 contains err '^frugal-run: .*step [0-9]+ \(fill\)'
 contains err 'scenario: .*CUDA_ERROR_OUT_OF_MEMORY'

@@ -3,9 +3,9 @@
 #include "shim/alloc/callsite.h"
 #include "shim/alloc/unpaged.h"
 #include "shim/memory/arena.h"
-#include "shim/memory/host_store.h"
 #include "shim/memory/pointer_scan.h"
-#include "shim/pager/pager.h"
+#include "shim/memory/store.h"
+#include "shim/pager/keep.h"
 #include "shim/pager/peer.h"
 #include "shim/pager/residency.h"
 #include "shim/record/recorder.h"
@@ -13,23 +13,40 @@
 
 static uint64_t live_bytes, movable_bytes;
 
-/* This is where a program expects to hear of it. A plan has been checked already, and may count on
- * buffers that are allocated long before they hold anything. */
-static bool host_has_room(uint64_t size)
+/* What must be in the store with SIZE more allocated. A swap needs room for chunks in transit. */
+static uint64_t overflow_with(uint64_t size)
+{
+    uint64_t total = movable_bytes + size, budget = residency_budget();
+    return total <= budget ? 0 : total - budget + 2 * shim.chunk;
+}
+
+static bool store_allows(uint64_t bytes)
 {
     const char *source;
-    uint64_t limit = host_store_limit(&source);
-    uint64_t total = movable_bytes + size;
-    if (shim.status->planned || total <= residency.budget ||
-        total - residency.budget + 2 * shim.chunk <= limit)
+    if (bytes > store_limit(&source))
+        store_retry();
+    return bytes <= store_limit(&source);
+}
+
+/* The allocation is where a program expects to hear of a shortage. A plan has been checked already,
+ * and may count on buffers that are allocated long before they hold anything. But a buffer that is
+ * larger than the budget needs the store as soon as it is used, so that memory is taken now. */
+static bool store_has_room(uint64_t size)
+{
+    uint64_t overflow = overflow_with(size), budget = residency_budget();
+    bool oversized = size > budget;
+    if (shim.status->planned)
+        overflow = oversized ? size - budget : 0;
+    if (store_allows(overflow) && (!oversized || store_reserve(min_u64(overflow, size))))
         return true;
+    const char *source;
+    uint64_t limit = store_limit(&source);
     message("out of host memory: with %s more, %s would not fit the device, and %s allows %s",
-            size_text(size).text, size_text(total - residency.budget + 2 * shim.chunk).text, source,
-            size_text(limit).text);
+            size_text(size).text, size_text(overflow).text, source, size_text(limit).text);
     return false;
 }
 
-/* A spare range is mapped already, which saves time but takes memory before the first use. */
+/* A cached range is mapped already, which saves time but takes memory before the first use. */
 static struct paged_buffer *find_range(uint64_t bytes, const struct tracked_stream *tracked)
 {
     uint64_t size = round_up(bytes, shim.granularity);
@@ -43,7 +60,8 @@ static CUresult allocate_movable(uint64_t bytes, struct name *site,
 {
     static uint32_t next_id;
     struct paged_buffer *buffer;
-    if (!host_has_room(round_up(bytes, shim.granularity)) || !(buffer = find_range(bytes, tracked)))
+    uint64_t size = round_up(bytes, shim.granularity);
+    if (!store_has_room(size) || !(buffer = find_range(bytes, tracked)))
         return CUDA_ERROR_OUT_OF_MEMORY;
 
     buffer->live = (struct live_buffer){.bytes = bytes, .site = site->text};
@@ -100,6 +118,7 @@ static void end_life(struct paged_buffer *buffer)
     movable_bytes -= buffer->size;
     list_remove(&arena.live, &buffer->in_arena);
     pointer_scan_forget(buffer);
+    working_set_forget_hidden(buffer);
     recorder_free(buffer);
     player_release(buffer);
 }

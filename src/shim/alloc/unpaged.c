@@ -46,7 +46,7 @@ struct unpaged *unpaged_containing(CUdeviceptr address)
 
 static struct unpaged *take_cached(uint64_t bytes, const struct tracked_stream *tracked)
 {
-    LIST_EACH (item, *size_cache_bucket(&cached, bytes), cache_entry, by_size) {
+    for (struct cache_entry *item = *size_cache_bucket(&cached, bytes); item; item = item->next) {
         struct unpaged *unpaged = CACHED_RECORD(item, unpaged);
         if (item->size == bytes &&
             (unpaged->freed_at.tracked == tracked || fence_poll(unpaged->freed_at))) {
@@ -56,6 +56,14 @@ static struct unpaged *take_cached(uint64_t bytes, const struct tracked_stream *
         }
     }
     return NULL;
+}
+
+static CUresult ask_driver(uint64_t bytes, CUdeviceptr *address)
+{
+    CUstreamCaptureMode mode = shim_enter_context();
+    CUresult result = driver.cuMemAlloc(address, bytes);
+    shim_leave_context(mode);
+    return result;
 }
 
 CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked,
@@ -70,11 +78,9 @@ CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked,
     /* The driver takes whole granules, and carves small allocations out of them. */
     uint64_t most = round_up(bytes, shim.granularity);
     CUresult result = pager_reserve(most);
-    if (result == CUDA_SUCCESS) {
-        CUstreamCaptureMode mode = shim_enter_context();
-        result = driver.cuMemAlloc(address, bytes);
-        shim_leave_context(mode);
-    }
+    if (result == CUDA_SUCCESS &&
+        (result = ask_driver(bytes, address)) == CUDA_ERROR_OUT_OF_MEMORY && pager_yield(most))
+        result = ask_driver(bytes, address);
     budget_recount(most);
     if (result != CUDA_SUCCESS)
         return result;
@@ -115,7 +121,7 @@ CUresult unpaged_free(struct unpaged *unpaged, struct fence freed_at)
             return CUDA_SUCCESS;
         /* Half at a time, so that many frees share one wait for the device. */
         while (result == CUDA_SUCCESS && cached.bytes > cache_allowance() / 2) {
-            struct cache_entry *oldest = size_cache_oldest(&cached);
+            struct cache_entry *oldest = cached.oldest;
             size_cache_take(&cached, oldest);
             result = give_back(CACHED_RECORD(oldest, unpaged));
         }

@@ -6,7 +6,9 @@
 #include "shim/call/verify.h"
 #include "shim/memory/arena.h"
 #include "shim/mover/mover.h"
+#include "shim/pager/borrow.h"
 #include "shim/pager/budget.h"
+#include "shim/pager/keep.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/peer.h"
 #include "shim/record/recorder.h"
@@ -126,7 +128,8 @@ static CUresult acquire(struct call *call)
 {
     for (;;) {
         CUresult result =
-            pager_acquire(&call->step.working_set, call->step.name ? call->step.name->text : "");
+            pager_acquire(&call->step.working_set, call->step.name ? call->step.name->text : "",
+                          player_next_use());
         if (result != CUDA_SUCCESS || !table_read_is_in_doubt(call))
             return result;
         pager_release(&call->step.working_set, (struct fence){0});

@@ -78,7 +78,7 @@ static void follow(struct reachable *reach, CUdeviceptr pointer)
     struct paged_buffer *buffer = arena_near(pointer);
     struct region *region = buffer ? NULL : region_find(pointer);
     if (buffer) {
-        working_set_add_whole(reach->buffers, buffer);
+        working_set_add_pointer(reach->buffers, buffer, pointer);
         push_targets(reach, buffer->table);
     } else if (!region) {
         return;

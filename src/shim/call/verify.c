@@ -5,7 +5,7 @@
 #include "shim/memory/arena.h"
 #include "shim/memory/pointer_scan.h"
 #include "shim/mover/mover.h"
-#include "shim/pager/residency.h"
+#include "shim/pager/eviction.h"
 #include "shim/stream/streams.h"
 
 #define SAMPLE_BYTES (256 * KIB)
@@ -61,7 +61,7 @@ void verify_before(const struct call *call)
 {
     if (!runs_kernels(call) || !streams_wait())
         return;
-    residency_evict_all();
+    eviction_evict_all();
     if (!mover_drain())
         return;
     suspects = (struct suspects){0};

@@ -19,8 +19,7 @@ static struct {
     unsigned may_hold; /* the locks that a thread may hold while it waits for this one */
 } locks[LOCKS] = {
     [LOCK_STATE] = {PTHREAD_MUTEX_INITIALIZER, "state", 0},
-    [LOCK_VMM] = {PTHREAD_MUTEX_INITIALIZER, "vmm", BIT(LOCK_STATE)},
-    [LOCK_TRACE] = {PTHREAD_MUTEX_INITIALIZER, "trace", BIT(LOCK_STATE) | BIT(LOCK_VMM)},
+    [LOCK_TRACE] = {PTHREAD_MUTEX_INITIALIZER, "trace", BIT(LOCK_STATE)},
 };
 
 static _Thread_local unsigned held;

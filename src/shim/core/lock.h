@@ -1,7 +1,6 @@
 /* The shim's locks, and the order in which they may be taken.
  *
  *   LOCK_STATE  all of the shim's tables. Released around waits and slow driver calls.
- *   LOCK_VMM    the list of physical handles. Held across cuMemCreate and cuMemRelease.
  *   LOCK_TRACE  the trace file, which CUPTI's threads write too. Nothing is taken under it.
  *
  * A thread takes them from top to bottom. A build with FRUGAL_CHECK_LOCKS, which --enable-werror
@@ -12,7 +11,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum lock { LOCK_STATE, LOCK_VMM, LOCK_TRACE, LOCKS };
+enum lock { LOCK_STATE, LOCK_TRACE, LOCKS };
 
 void lock_take(enum lock lock);
 void lock_release(enum lock lock);

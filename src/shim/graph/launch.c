@@ -3,6 +3,7 @@
 #include "shim/call/announce.h"
 #include "shim/call/table_write.h"
 #include "shim/graph/graph.h"
+#include "shim/pager/keep.h"
 #include "shim/pager/pager.h"
 #include "shim/replay/player.h"
 

@@ -1,7 +1,7 @@
 /* Textures and tensor maps: objects that hold an address where a scan cannot see it. */
 #include "shim/hooks/hook.h"
 #include "shim/memory/pointer_scan.h"
-#include "shim/pager/pager.h"
+#include "shim/pager/keep.h"
 
 static CUresult keep(CUdeviceptr address)
 {

@@ -9,12 +9,13 @@
 #include "shim/graph/graph.h"
 #include "shim/memory/arena.h"
 #include "shim/memory/digest.h"
-#include "shim/memory/host_store.h"
 #include "shim/memory/region.h"
+#include "shim/memory/store.h"
 #include "shim/memory/usage.h"
 #include "shim/memory/vmm.h"
 #include "shim/mover/mover.h"
 #include "shim/pager/budget.h"
+#include "shim/pager/keep.h"
 #include "shim/pager/pager.h"
 #include "shim/pager/residency.h"
 #include "shim/record/recorder.h"
@@ -32,7 +33,7 @@ static bool describe_device(void)
     size_t available, total;
     unsigned flags;
     int active;
-    if (!MUST(cuCtxGetDevice, &shim.device) || !handles_start() ||
+    if (!MUST(cuCtxGetDevice, &shim.device) || !vmm_start() ||
         !MUST(cuDeviceGetName, shim.card->name, sizeof shim.card->name, shim.device) ||
         !MUST(cuMemGetInfo, &available, &total) ||
         !MUST(cuDevicePrimaryCtxGetState, shim.device, &flags, &active))
@@ -70,7 +71,7 @@ static void set_limit(void)
 /* A step holds whole chunks, so in a small budget they must be small too. */
 static void set_chunk(void)
 {
-    uint64_t granules = min_u64(residency.budget / shim.granularity / 8, DEFAULT_CHUNK_GRANULES);
+    uint64_t granules = min_u64(residency_budget() / shim.granularity / 8, DEFAULT_CHUNK_GRANULES);
     shim.chunk = player_start();
     if (!shim.chunk)
         shim.chunk = round_up(shim.settings->chunk, shim.granularity);
@@ -103,10 +104,14 @@ static bool start(void)
     set_limit();
     budget_start(plan->profile.fixed - min_u64(plan->profile.kept, plan->profile.fixed));
     set_chunk();
+    if (!store_start(plan))
+        return false;
     /* A program that cannot be recorded still runs, and the launcher fails. */
     if (shim.settings->record)
         recorder_start(session_trace_path());
-    if (shim.error || !host_store_start(plan->predicted.host) || !mover_start())
+    keep_start(recorder_keep);
+    uint64_t peak = plan->predicted.peak - min_u64(plan->profile.fixed, plan->predicted.peak);
+    if (shim.error || !store_prepare(plan) || !pager_start(peak))
         return false;
 
     /* Registered after the driver's and the runtime's own, so that it runs before them. */
@@ -195,10 +200,9 @@ void lifecycle_stop(void)
     regions_stop();
     allocator_stop();
     pool_usage_stop();
-    handles_stop();
+    vmm_stop();
     pager_stop();
-    residency_stop();
-    host_store_stop();
+    store_stop();
     arena_stop();
     shim.context = NULL;
     shim.error = CUDA_SUCCESS;

@@ -18,8 +18,8 @@ static struct {
 } vacant[GRANULE_BITS + 1];
 
 /* With no hint the driver reserves just above 2^33, where any number of that size, or a pair of
- * small integers, would pass for a pointer. It may also ignore a hint, so several are tried, and the
- * last answer is taken as it is. */
+ * small integers, would pass for a pointer. It may also ignore a hint, so several are tried, and
+ * the last answer is taken as it is. */
 static CUresult reserve_high(uint64_t size)
 {
     static const CUdeviceptr hints[] = {0x720000000000, 0x640000000000, 0x4a0000000000};
@@ -61,8 +61,7 @@ static void set_owner(const struct paged_buffer *range, struct paged_buffer *own
 static void destroy(struct paged_buffer *buffer)
 {
     set_owner(buffer, NULL);
-    for (uint32_t i = 0; i < buffer->chunk_count; i++)
-        free(buffer->chunks[i].pages);
+    free(buffer->overlapping.items);
     free(buffer->users.items);
     free(buffer);
 }

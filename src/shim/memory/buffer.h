@@ -1,9 +1,10 @@
-/* A buffer that can move, and its chunks. The pager decides where a chunk is to be and the mover
- * follows, so the two agree only while the chunk has no jobs. */
+/* A pageable buffer and its chunks. The pager decides where a chunk is to be and the mover follows,
+ * so their fields agree only while the chunk has no jobs. */
 #ifndef FRUGAL_SHIM_MEMORY_BUFFER_H
 #define FRUGAL_SHIM_MEMORY_BUFFER_H
 
 #include "match/follow.h"
+#include "shim/core/list.h"
 #include "shim/core/size_cache.h"
 #include "shim/stream/fence.h"
 
@@ -12,28 +13,34 @@ struct digest {
 };
 
 enum place {
-    NOWHERE, /* it holds no data */
-    ON_DEVICE,
-    ON_HOST,
+    NOWHERE,   /* it holds no data, and nothing is mapped */
+    ON_DEVICE, /* mapped from device memory */
+    IN_STORE,  /* evicted, and nothing is mapped */
+    IN_PLACE,  /* in the store, and mapped from there */
 };
 
 struct chunk {
     struct paged_buffer *owner;
 
-    /* The pager's. */
+    /* The pager's. Times count the calls that have acquired memory. */
     enum place place;
     uint32_t pins;
-    bool borrowed;
+    uint64_t wanted_in;     /* the latest placement that wanted it on the device */
+    uint64_t left_in;       /* the latest that was advised to use it in place */
+    uint64_t last_use;      /* by a call that had only parts of the buffer */
+    uint64_t prefetched_at; /* 0 if it was fetched on demand */
+    bool borrowed;          /* mapped only while a graph is built */
     enum place borrowed_from;
-    bool gives_up_copy; /* once it has arrived */
 
-    /* The mover's. */
-    uint32_t jobs_issued, jobs_done;
-    struct handle *handle; /* mapped at the chunk's address */
-    char **pages;          /* its copy on the host, a granule each; or NULL */
-    struct digest digest;  /* of that copy */
+    /* The mover's. Memory is a list of handles: see backing.h. */
+    struct job *jobs;      /* oldest first */
+    struct handle *device; /* or NULL */
+    struct handle *stored; /* its copy in the store, or NULL */
+    struct handle *mapped; /* whichever of them is at its address, or NULL */
+    struct digest digest;  /* of the stored copy */
     bool has_digest;
-    struct list_link redundant; /* while it is mapped and has a copy too */
+    bool cleared; /* the stored copy began as zeros, and only stray writes can reach it */
+    struct chunk *prev, *next; /* among those on the device that have a stored copy too */
 };
 
 struct paged_buffer {
@@ -43,8 +50,10 @@ struct paged_buffer {
     uint32_t id;
     bool freed;
     struct list_link in_arena; /* among the live, or the dying */
-    uint32_t references;       /* by calls under way, which a free waits for */
-    size_t noted_at;           /* its place in the last list of needs that it was added to */
+    uint32_t references;       /* by working sets, which a free waits for */
+    size_t listed_at;          /* its index in the last working set that it was added to */
+    bool subdivided;           /* kernels are passed pointers into its middle, as for a pool */
+    struct paged_buffer *hidden_prev, *hidden_next; /* see working_set_note_hidden */
     struct tensor_map *tensor_maps;
     struct pointer_table *table; /* the pointers that it holds, or NULL */
     bool digested;               /* the recorder knows what it holds */
@@ -53,22 +62,44 @@ struct paged_buffer {
     struct fences users;
     struct fence freed_at; /* in stream order; passed after a plain free */
     uint32_t pins;         /* on all its chunks at once */
-    uint32_t on_device;    /* chunks */
-    bool kept;
-    uint64_t shared; /* a bit for each device on which another context uses it */
-    struct list_link by_use;
+    uint64_t device_bytes, in_place_bytes;
+    uint64_t last_use, last_whole_use, last_oversized_use; /* 0 for never */
+    bool stays_mapped; /* its last kernel was narrowed, so evicted chunks are mapped in place */
+    bool cached;       /* freed, and its range is kept for the next allocation */
+    bool kept;         /* non-evictable */
+    uint64_t shared;   /* a bit for each device on which another context uses it */
+    struct paged_buffer *lru_prev, *lru_next;
     struct cache_entry cache_entry;
 
     /* The mover's. */
-    uint32_t jobs, copies;
+    uint32_t jobs, stored_chunks;
+    uint32_t blocking_jobs;    /* those that even an overlapping kernel must wait for */
+    uint32_t evicting_jobs;    /* those that will free device memory */
+    uint32_t launching;        /* overlapping kernels that are on their way to the driver */
+    struct fences overlapping; /* behind the kernels that were launched beside its jobs */
 
     uint32_t chunk_count;
     struct chunk chunks[];
 };
 
+#define BUFFER_EACH_CHUNK(each, buffer)                                                            \
+    for (struct chunk * (each) = (buffer)->chunks;                                                 \
+         (each) < (buffer)->chunks + (buffer)->chunk_count; (each)++)
+
 static inline bool buffer_is_on_device(const struct paged_buffer *buffer)
 {
-    return buffer->on_device == buffer->chunk_count;
+    return buffer->device_bytes == buffer->size;
+}
+
+/* On the device or in place, once its jobs are done. */
+static inline bool buffer_is_mapped(const struct paged_buffer *buffer)
+{
+    return buffer->device_bytes + buffer->in_place_bytes == buffer->size;
+}
+
+static inline bool place_is_mapped(enum place place)
+{
+    return place == ON_DEVICE || place == IN_PLACE;
 }
 
 /* Whether all of it is mapped on the device, with no move under way. */

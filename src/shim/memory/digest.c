@@ -18,13 +18,34 @@ static CUdeviceptr sum_of(uint32_t slot)
     return sums + min_u64(slot, DIGEST_RECORDER_SLOTS) * sizeof(struct digest);
 }
 
-bool digest_sum(CUstream stream, CUdeviceptr address, uint64_t size, uint32_t slot)
+static bool sum_part(CUstream stream, CUdeviceptr address, uint64_t size, uint64_t offset,
+                     uint32_t slot)
 {
-    unsigned long long words = size / sizeof words;
+    unsigned long long words = size / sizeof words, first = offset / sizeof words;
     CUdeviceptr sum = sum_of(slot);
     unsigned blocks = (unsigned)min_u64(words / THREADS / WORDS_A_THREAD + 1, MOST_BLOCKS);
     return MUST(cuLaunchKernel, sum_kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream,
-                (void *[]){&address, &words, &sum}, NULL);
+                (void *[]){&address, &words, &first, &sum}, NULL);
+}
+
+bool digest_sum(CUstream stream, CUdeviceptr address, uint64_t size, uint32_t slot)
+{
+    return sum_part(stream, address, size, 0, slot);
+}
+
+struct fence digest_backing(struct tracked_stream *tracked, struct handle *backing)
+{
+    uint32_t slot = digest_slot(backing);
+    uint64_t offset = 0;
+    for (const struct handle *part = backing; part; part = part->rest) {
+        sum_part(tracked->stream, part->alias, part->size, offset, slot);
+        offset += part->size;
+    }
+    digest_publish(tracked->stream, slot);
+    struct fence done = fence_record(tracked);
+    for (struct handle *part = backing; part; part = part->rest)
+        part->digested = done;
+    return done;
 }
 
 bool digest_publish(CUstream stream, uint32_t slot)

@@ -4,6 +4,7 @@
 
 #include "shim/memory/buffer.h"
 #include "shim/memory/peek.h"
+#include "shim/memory/vmm.h"
 
 /* The recorder has the slots below this, and a handle has this plus its own. */
 #define DIGEST_RECORDER_SLOTS 256
@@ -19,6 +20,15 @@ bool digest_start(void);
  * stream. They need no lock, and fail the shim when they return false. */
 bool digest_sum(CUstream stream, CUdeviceptr address, uint64_t size, uint32_t slot);
 bool digest_publish(CUstream stream, uint32_t slot);
+
+static inline uint32_t digest_slot(const struct handle *backing)
+{
+    return DIGEST_RECORDER_SLOTS + backing->slot;
+}
+
+/* Queues both halves for a device BACKING, through its aliases, and returns a fence behind them.
+ * The answer does not depend on how the backing is divided. Needs the lock. */
+struct fence digest_backing(struct tracked_stream *tracked, struct handle *backing);
 
 /* Queues a search for stored pointers. */
 bool digest_peek(CUstream stream, struct peek *peek);

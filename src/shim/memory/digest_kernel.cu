@@ -17,17 +17,18 @@ static __device__ inline unsigned long long scramble(unsigned long long x)
     return x ^ (x >> 31);
 }
 
-// Adds the digest of COUNT words to SUMS[0] and SUMS[1]. Blocks must be whole warps.
+// Adds the digest of COUNT words, which are a chunk's from number FIRST on, to SUMS[0] and SUMS[1].
+// Blocks must be whole warps.
 __global__ void frugal_digest(const unsigned long long *words, unsigned long long count,
-                              unsigned long long *sums)
+                              unsigned long long first, unsigned long long *sums)
 {
     unsigned long long low = 0, high = 0;
     unsigned long long stride = (unsigned long long)gridDim.x * blockDim.x;
     for (unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
          i < count; i += stride) {
-        unsigned long long mixed = scramble(words[i] + (i + 1) * 0x9e3779b97f4a7c15ULL);
+        unsigned long long mixed = scramble(words[i] + (first + i + 1) * 0x9e3779b97f4a7c15ULL);
         low += mixed;
-        high += scramble(mixed ^ i);
+        high += scramble(mixed ^ (first + i));
     }
 #ifdef __CUDA_ARCH__
     for (int distance = 16; distance; distance /= 2) {

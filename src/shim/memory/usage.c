@@ -64,7 +64,7 @@ static unsigned identify(void)
         return (unsigned)getpid();
 
     struct handle *marker;
-    if (handle_create(shim.granularity, &marker) != CUDA_SUCCESS)
+    if (handle_create(AT_DEVICE, shim.granularity, &marker) != CUDA_SUCCESS)
         return 0;
     bool listed = list_processes(&after);
     handle_release(marker);
@@ -94,8 +94,8 @@ uint64_t usage_free(void)
 
 uint64_t usage_fixed(void)
 {
-    handles_freeze();
-    uint64_t handles = handles_bytes();
+    vmm_settle();
+    uint64_t handles = vmm_bytes(AT_DEVICE);
     uint64_t used = max_u64(shim.card->memory - usage_free(), handles) - handles;
     /* NVML is slow, so it is asked only after a change. */
     if (used != used_by_others_and_fixed && !shim.error) {
@@ -104,12 +104,11 @@ uint64_t usage_fixed(void)
         fixed = own > handles ? own - handles : used;
         used_by_others_and_fixed = used;
     }
-    handles_thaw();
     usage_note_peak();
     return fixed;
 }
 
 void usage_note_peak(void)
 {
-    shim.stats->peak = max_u64(shim.stats->peak, fixed + handles_bytes());
+    shim.stats->peak = max_u64(shim.stats->peak, fixed + vmm_bytes(AT_DEVICE));
 }

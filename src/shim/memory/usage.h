@@ -7,7 +7,7 @@
 
 void usage_start(void);
 
-/* All that it holds but the handles. */
+/* All that it holds but the handles. Waits for one that is being created or released. */
 uint64_t usage_fixed(void);
 
 /* What the card has free. */

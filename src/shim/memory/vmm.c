@@ -1,128 +1,369 @@
 #include "shim/memory/vmm.h"
 
-static _Atomic uint64_t total_bytes;
-static struct list all;
-static struct list released; /* their records, which keep their slots for the next */
-static uint32_t slot_count;
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <utlist.h>
 
-static CUmemAllocationProp properties(void)
+static struct {
+    CUmemLocation locations[LOCATIONS];
+    uint64_t bytes[LOCATIONS];
+    struct handle *all;
+    struct handle *released; /* records of device handles, which keep their slots for the next */
+    uint32_t slot_count;
+    unsigned changing, settling; /* threads in a device's create or release, and in vmm_settle */
+
+    CUcontext peer_context; /* NULL if there is no AT_PEER */
+    CUstream peer_stream;
+    bool peer_access;
+} vmm;
+
+static pthread_cond_t settled = PTHREAD_COND_INITIALIZER;
+
+/* While the shim starts or stops, other threads must not see it half built. */
+static bool release_lock(void)
+{
+    bool running = shim.running;
+    if (running)
+        shim_unlock();
+    return running;
+}
+
+static void retake_lock(bool released)
+{
+    if (released)
+        shim_lock();
+}
+
+static bool begin_change(enum location location)
+{
+    while (location == AT_DEVICE && vmm.settling)
+        shim_sleep(&settled, 0);
+    vmm.changing += location == AT_DEVICE;
+    return release_lock();
+}
+
+static void end_change(enum location location, bool released)
+{
+    retake_lock(released);
+    vmm.changing -= location == AT_DEVICE;
+    pthread_cond_broadcast(&settled);
+}
+
+void vmm_settle(void)
+{
+    if (!vmm.changing)
+        return;
+    vmm.settling++;
+    while (vmm.changing)
+        shim_sleep(&settled, 0);
+    vmm.settling--;
+    pthread_cond_broadcast(&settled);
+}
+
+uint64_t vmm_bytes(enum location location)
+{
+    return vmm.bytes[location];
+}
+
+bool vmm_has_peer(void)
+{
+    return vmm.peer_context;
+}
+
+bool vmm_can_map(enum location location)
+{
+    return location == AT_HOST ? shim.card->in_place : location == AT_DEVICE || vmm.peer_access;
+}
+
+static bool is_page_locked_only(enum location location)
+{
+    return location == AT_HOST && !shim.card->in_place;
+}
+
+static CUmemAllocationProp properties_of(enum location location)
 {
     return (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, shim.device}};
+                                 .location = vmm.locations[location]};
 }
 
-bool handles_start(void)
+/* The driver places pages as the calling thread's policy says, which is then put back. */
+static CUresult lock_near_device(struct handle *handle)
 {
-    size_t granularity;
-    CUmemAllocationProp wanted = properties();
-    if (!MUST(cuMemGetAllocationGranularity, &granularity, &wanted,
-              CU_MEM_ALLOC_GRANULARITY_MINIMUM))
-        return false;
-    shim.granularity = granularity;
-    return true;
-}
-
-void handles_stop(void)
-{
-    while (all.first)
-        handle_release(LIST_RECORD(all.first, handle, link));
-    for (struct handle *record; (record = LIST_RECORD(released.first, handle, link));) {
-        list_remove(&released, &record->link);
-        free(record);
+    enum { NODES = 1024, WORD = 64 };
+    uint64_t original[NODES / WORD], near[NODES / WORD] = {0};
+    int node = vmm.locations[AT_HOST].id, mode;
+    bool steer = node < NODES && syscall(SYS_get_mempolicy, &mode, original, NODES, 0, 0) == 0 &&
+                 mode == MPOL_DEFAULT;
+    if (steer) {
+        near[node / WORD] = (uint64_t)1 << node % WORD;
+        syscall(SYS_set_mempolicy, MPOL_PREFERRED, near, NODES);
     }
-    slot_count = 0;
+    void *memory = NULL;
+    CUresult result = driver.cuMemHostAlloc(&memory, handle->size, CU_MEMHOSTALLOC_PORTABLE);
+    if (steer)
+        syscall(SYS_set_mempolicy, MPOL_DEFAULT, NULL, 0);
+    handle->alias = (uintptr_t)memory;
+    return result;
 }
 
-uint64_t handles_bytes(void)
+static struct handle *take_record(enum location location, uint64_t size)
 {
-    return total_bytes;
-}
-
-void handles_freeze(void)
-{
-    lock_take(LOCK_VMM);
-}
-
-void handles_thaw(void)
-{
-    lock_release(LOCK_VMM);
-}
-
-static struct handle *take_record(void)
-{
-    struct handle *record = LIST_RECORD(released.first, handle, link);
+    struct handle *record = location == AT_DEVICE ? vmm.released : NULL;
     if (record)
-        list_remove(&released, &record->link);
-    else if ((record = calloc(1, sizeof *record)))
-        record->slot = slot_count++;
+        vmm.released = record->next;
+    else if ((record = calloc(1, sizeof *record)) && location == AT_DEVICE)
+        record->slot = vmm.slot_count++;
+    if (record)
+        *record = (struct handle){.location = location, .size = size, .slot = record->slot};
     return record;
 }
 
-CUresult handle_create(uint64_t size, struct handle **created)
+static void give_record(struct handle *record)
 {
-    CUmemAllocationProp wanted = properties();
-    CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
-    handles_freeze();
-    struct handle *handle = take_record();
-    if (handle) {
-        *handle = (struct handle){.size = size, .slot = handle->slot};
-        result = driver.cuMemCreate(&handle->memory, size, &wanted, 0);
-        list_append(result == CUDA_SUCCESS ? &all : &released, &handle->link);
+    if (record->location == AT_DEVICE)
+        LL_PREPEND(vmm.released, record);
+    else
+        free(record);
+}
+
+CUresult handle_create(enum location location, uint64_t size, struct handle **created)
+{
+    struct handle *handle = take_record(location, size);
+    if (!handle)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    CUmemAllocationProp wanted = properties_of(location);
+    bool released = begin_change(location);
+    CUresult result = is_page_locked_only(location)
+                          ? lock_near_device(handle)
+                          : driver.cuMemCreate(&handle->memory, size, &wanted, 0);
+    end_change(location, released);
+    if (result != CUDA_SUCCESS) {
+        give_record(handle);
+        return result;
     }
-    if (result == CUDA_SUCCESS) {
-        total_bytes += size;
-        *created = handle;
-    }
-    handles_thaw();
-    return result;
+    DL_APPEND(vmm.all, handle);
+    vmm.bytes[location] += size;
+    *created = handle;
+    return CUDA_SUCCESS;
+}
+
+static bool drop_alias(const struct handle *handle)
+{
+    bool released = release_lock();
+    bool done = MUST(cuMemUnmap, handle->alias, handle->size) &&
+                MUST(cuMemAddressFree, handle->alias, handle->size);
+    retake_lock(released);
+    return done;
 }
 
 bool handle_release(struct handle *handle)
 {
+    bool plain = is_page_locked_only(handle->location);
     bool unmapped = (!handle->address || handle_unmap(handle)) &&
-                    (!handle->alias || (MUST(cuMemUnmap, handle->alias, handle->size) &&
-                                        MUST(cuMemAddressFree, handle->alias, handle->size)));
-    handles_freeze();
-    bool freed = MUST(cuMemRelease, handle->memory);
-    total_bytes -= handle->size;
-    list_remove(&all, &handle->link);
-    list_append(&released, &handle->link);
-    handles_thaw();
+                    (!handle->alias || plain || drop_alias(handle));
+    bool released = begin_change(handle->location);
+    bool freed = plain ? MUST(cuMemFreeHost, handle_host_pointer(handle))
+                       : MUST(cuMemRelease, handle->memory);
+    end_change(handle->location, released);
+    vmm.bytes[handle->location] -= handle->size;
+    DL_DELETE(vmm.all, handle);
+    give_record(handle);
     return unmapped && freed;
 }
 
-CUresult handles_grant(CUdeviceptr address, uint64_t size, CUdevice device)
+CUresult vmm_grant(CUdeviceptr address, uint64_t size, CUdevice device)
 {
     CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, device},
                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     return driver.cuMemSetAccess(address, size, &access, 1);
 }
 
-static bool map_at(const struct handle *handle, CUdeviceptr address, CUdeviceptr *mapped)
-{
-    if (!MUST(cuMemMap, address, handle->size, 0, handle->memory, 0))
-        return false;
-    *mapped = address;
-    return shim_check(handles_grant(address, handle->size, shim.device), "cuMemSetAccess");
-}
-
 bool handle_map(struct handle *handle, CUdeviceptr address)
 {
-    return map_at(handle, address, &handle->address);
+    bool released = release_lock();
+    bool mapped = MUST(cuMemMap, address, handle->size, 0, handle->memory, 0);
+    bool done =
+        mapped && shim_check(vmm_grant(address, handle->size, shim.device), "cuMemSetAccess");
+    retake_lock(released);
+    handle->address = mapped ? address : 0;
+    return done;
 }
 
 bool handle_unmap(struct handle *handle)
 {
-    if (!MUST(cuMemUnmap, handle->address, handle->size))
-        return false;
-    handle->address = 0;
-    return true;
+    bool released = release_lock();
+    bool done = MUST(cuMemUnmap, handle->address, handle->size);
+    retake_lock(released);
+    if (done)
+        handle->address = 0;
+    return done;
+}
+
+bool handle_protect(const struct handle *handle)
+{
+    CUmemAccessDesc access = {vmm.locations[AT_DEVICE], CU_MEM_ACCESS_FLAGS_PROT_READ};
+    bool released = release_lock();
+    bool done = MUST(cuMemSetAccess, handle->address, handle->size, &access, 1);
+    retake_lock(released);
+    return done;
+}
+
+/* The alias is open to the handle's own location, and to the device if that can reach it. */
+static CUresult map_alias(struct handle *handle)
+{
+    CUmemAccessDesc access[] = {
+        {vmm.locations[handle->location], CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+        {vmm.locations[AT_DEVICE], CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
+    size_t count = handle->location != AT_DEVICE && vmm_can_map(handle->location) ? 2 : 1;
+    CUdeviceptr alias;
+    CUresult result = driver.cuMemAddressReserve(&alias, handle->size, shim.granularity, 0, 0);
+    if (result != CUDA_SUCCESS)
+        return result;
+    if ((result = driver.cuMemMap(alias, handle->size, 0, handle->memory, 0)) != CUDA_SUCCESS) {
+        driver.cuMemAddressFree(alias, handle->size);
+        return result;
+    }
+    handle->alias = alias;
+    return driver.cuMemSetAccess(alias, handle->size, access, count);
 }
 
 bool handle_give_alias(struct handle *handle)
 {
-    CUdeviceptr alias;
-    return handle->alias ||
-           (MUST(cuMemAddressReserve, &alias, handle->size, shim.granularity, 0, 0) &&
-            map_at(handle, alias, &handle->alias));
+    if (handle->alias)
+        return true;
+    bool released = release_lock();
+    CUresult result = map_alias(handle);
+    retake_lock(released);
+    return shim_check(result, "mapping memory for a copy");
+}
+
+static bool copy_from_peer_to_host(void *to, CUdeviceptr from, uint64_t bytes)
+{
+    CUcontext entered;
+    bool released = release_lock();
+    bool done = MUST(cuCtxPushCurrent, vmm.peer_context) &&
+                MUST(cuMemcpyDtoHAsync, to, from, bytes, vmm.peer_stream) &&
+                MUST(cuStreamSynchronize, vmm.peer_stream) && MUST(cuCtxPopCurrent, &entered);
+    retake_lock(released);
+    return done;
+}
+
+static CUcontext context_of(const struct handle *handle)
+{
+    return handle->location == AT_PEER ? vmm.peer_context : shim.context;
+}
+
+bool handle_copy(const struct handle *to, uint64_t to_offset, const struct handle *from,
+                 uint64_t from_offset, uint64_t bytes, CUstream stream)
+{
+    CUdeviceptr target = to->alias + to_offset, source = from->alias + from_offset;
+    if (from->location == AT_HOST)
+        return MUST(cuMemcpyHtoDAsync, target, (char *)handle_host_pointer(from) + from_offset,
+                    bytes, stream);
+    if (to->location != AT_HOST)
+        return MUST(cuMemcpyPeerAsync, target, context_of(to), source, context_of(from), bytes,
+                    stream);
+    char *host = (char *)handle_host_pointer(to) + to_offset;
+    return from->location == AT_PEER ? copy_from_peer_to_host(host, source, bytes)
+                                     : MUST(cuMemcpyDtoHAsync, host, source, bytes, stream);
+}
+
+/* A device may claim host handles that then fail, as in a container that blocks get_mempolicy. */
+static void try_host_handles(void)
+{
+    struct handle *trial = NULL;
+    shim.card->in_place = true;
+    CUresult result = handle_create(AT_HOST, shim.granularity, &trial);
+    if (trial) {
+        result = map_alias(trial);
+        handle_release(trial);
+    }
+    shim.card->in_place = result == CUDA_SUCCESS;
+    if (result != CUDA_SUCCESS)
+        SAY_ONCE("the device cannot map host memory (%s), so no step can work in place: each "
+                 "needs all of its buffers on the device",
+                 driver_error_name(result));
+}
+
+bool vmm_start(void)
+{
+    int node;
+    if (driver.cuDeviceGetAttribute(&node, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, shim.device) !=
+            CUDA_SUCCESS ||
+        node < 0)
+        node = 0;
+    vmm.locations[AT_DEVICE] = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, shim.device};
+    vmm.locations[AT_HOST] = (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST_NUMA, node};
+
+    size_t granularity;
+    CUmemAllocationProp wanted = properties_of(AT_DEVICE);
+    if (!MUST(cuMemGetAllocationGranularity, &granularity, &wanted,
+              CU_MEM_ALLOC_GRANULARITY_MINIMUM))
+        return false;
+    shim.granularity = granularity;
+    if (!shim.settings->no_in_place)
+        try_host_handles();
+    return !shim.error;
+}
+
+static bool find_peer(int ordinal, CUdevice *device)
+{
+    int count;
+    if (!MUST(cuDeviceGetCount, &count))
+        return false;
+    if (ordinal >= count) {
+        message("the store is gpu:%d, but this process sees only %d device%s, numbered from 0; "
+                "check CUDA_VISIBLE_DEVICES, or give --store host",
+                ordinal, count, count == 1 ? "" : "s");
+        return false;
+    }
+    if (!MUST(cuDeviceGet, device, ordinal))
+        return false;
+    if (*device == shim.device)
+        message("the store is gpu:%d, which the program itself runs on; give --store another "
+                "device, or host",
+                ordinal);
+    return *device != shim.device;
+}
+
+bool vmm_open_peer(int ordinal, uint64_t *available)
+{
+    CUdevice device;
+    CUcontext entered;
+    size_t free_bytes, total;
+    int can_access;
+    if (!find_peer(ordinal, &device))
+        return false;
+    vmm.locations[AT_PEER] = (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device};
+    if (!MUST(cuDeviceCanAccessPeer, &can_access, shim.device, device) ||
+        !MUST(cuDevicePrimaryCtxRetain, &vmm.peer_context, device) ||
+        !MUST(cuCtxPushCurrent, vmm.peer_context))
+        return false;
+    vmm.peer_access = can_access;
+    bool opened = MUST(cuStreamCreateWithPriority, &vmm.peer_stream, CU_STREAM_NON_BLOCKING, 0) &&
+                  MUST(cuMemGetInfo, &free_bytes, &total);
+    if (opened)
+        *available = free_bytes;
+    return MUST(cuCtxPopCurrent, &entered) && opened;
+}
+
+void vmm_stop(void)
+{
+    struct handle *handle, *next;
+    DL_FOREACH_SAFE (vmm.all, handle, next) {
+        /* Ordinary page-locked memory goes with the context. */
+        if (!is_page_locked_only(handle->location)) {
+            handle_release(handle);
+            continue;
+        }
+        DL_DELETE(vmm.all, handle);
+        free(handle);
+    }
+    LL_FOREACH_SAFE (vmm.released, handle, next) {
+        free(handle);
+    }
+    if (vmm.peer_context)
+        driver.cuDevicePrimaryCtxRelease(vmm.locations[AT_PEER].id);
+    memset(&vmm, 0, sizeof vmm);
 }

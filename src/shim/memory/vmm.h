@@ -1,49 +1,79 @@
-/* Physical device memory, and all calls that map it: the mapping policy lives here alone.
+/* Physical memory, and every driver call that creates, maps or copies it.
  *
- * A handle backs one chunk at a time. It also has an alias, an address that only the shim knows,
- * through which it is copied and digested. So the program's address is mapped only while it holds
- * the program's bytes, and a late digest reads memory that is still there. */
+ * A handle has an alias, an address that only the shim knows, through which it is copied and
+ * digested. So the program's address is mapped only while it holds the program's bytes.
+ *
+ * These calls may block on unrelated device work, so while the shim is running they release the
+ * lock, all but the queries and handle_copy. One that returns false has failed the shim. */
 #ifndef FRUGAL_SHIM_MEMORY_VMM_H
 #define FRUGAL_SHIM_MEMORY_VMM_H
 
-#include "shim/core/size_cache.h"
 #include "shim/stream/fence.h"
+
+enum location {
+    AT_DEVICE,
+    AT_HOST,
+    AT_PEER, /* the device that --store names */
+    LOCATIONS,
+};
 
 struct handle {
     CUmemGenericAllocationHandle memory;
+    enum location location;
     uint64_t size;
     CUdeviceptr address, alias; /* 0 while not mapped */
-    uint32_t slot;              /* a small number that no other handle has */
+    uint32_t slot;              /* on the device: a small number that no other handle has */
     struct fence digested;      /* it must not be released before */
-    struct cache_entry cache_entry;
-    struct list_link link;
+    struct handle *rest;        /* see backing.h */
+    struct handle *prev, *next; /* among all */
 };
 
-/* Sets shim.granularity. */
-bool handles_start(void);
+/* Sets shim.granularity, and shim.card->in_place if host handles work and are wanted. Without them,
+ * AT_HOST is ordinary page-locked memory, which has only an alias. */
+bool vmm_start(void);
+
+/* Makes device ORDINAL the AT_PEER location, and sets *AVAILABLE to its free memory. Reports why if
+ * it cannot. */
+bool vmm_open_peer(int ordinal, uint64_t *available);
+bool vmm_has_peer(void);
 
 /* Releases every handle. No other thread may be using one. */
-void handles_stop(void);
+void vmm_stop(void);
 
-/* The rest needs no lock, may block for long, and fails the shim when it returns false. */
+/* The sum of the handles at LOCATION. */
+uint64_t vmm_bytes(enum location location);
 
-uint64_t handles_bytes(void);
+/* Waits until no device handle is being created or released. Until the lock is next released,
+ * vmm_bytes then agrees with the driver's count. */
+void vmm_settle(void);
 
-/* Between these no handle is created or released, so the driver's count agrees with the above. */
-void handles_freeze(void);
-void handles_thaw(void);
+/* Whether kernels can use handles at LOCATION. */
+bool vmm_can_map(enum location location);
 
 /* Returns the driver's error without failing the shim. */
-CUresult handle_create(uint64_t size, struct handle **handle);
+CUresult handle_create(enum location location, uint64_t size, struct handle **handle);
 bool handle_release(struct handle *handle);
 
 bool handle_map(struct handle *handle, CUdeviceptr address);
 bool handle_unmap(struct handle *handle);
 
-/* Maps the alias unless it is. */
+/* Makes its mapping read-only. */
+bool handle_protect(const struct handle *handle);
+
+/* Maps the alias unless it is. The CPU can use that of a host handle too. */
 bool handle_give_alias(struct handle *handle);
 
+/* Queues a copy between the aliases of handles at different locations. One from AT_PEER to AT_HOST
+ * is done at once instead, with the lock released. */
+bool handle_copy(const struct handle *to, uint64_t to_offset, const struct handle *from,
+                 uint64_t from_offset, uint64_t bytes, CUstream stream);
+
+static inline void *handle_host_pointer(const struct handle *handle)
+{
+    return (void *)handle->alias; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Lets DEVICE reach a mapped range too. Returns the driver's error without failing the shim. */
-CUresult handles_grant(CUdeviceptr address, uint64_t size, CUdevice device);
+CUresult vmm_grant(CUdeviceptr address, uint64_t size, CUdevice device);
 
 #endif

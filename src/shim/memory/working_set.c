@@ -1,80 +1,183 @@
 #include "shim/memory/working_set.h"
 
-void working_set_init(struct working_set *working_set)
+static struct paged_buffer *hidden;
+
+void working_set_init(struct working_set *set)
 {
-    working_set->items = working_set->first_few;
-    working_set->capacity = ARRAY_COUNT(working_set->first_few);
-    working_set->count = 0;
+    set->items = set->first_items;
+    set->capacity = ARRAY_COUNT(set->first_items);
+    set->parts = set->first_parts;
+    set->part_capacity = ARRAY_COUNT(set->first_parts);
+    set->count = set->part_count = set->in_place = 0;
 }
 
-void working_set_clear(struct working_set *working_set)
+void working_set_clear(struct working_set *set)
 {
-    WORKING_SET_EACH(operand, working_set)
-    {
+    WORKING_SET_EACH (operand, set) {
         if (!--operand->buffer->references && operand->buffer->freed)
             shim_wake();
     }
-    if (working_set->items != working_set->first_few)
-        free(working_set->items);
-    working_set_init(working_set);
+    if (set->items != set->first_items)
+        free(set->items);
+    if (set->parts != set->first_parts)
+        free(set->parts);
+    working_set_init(set);
 }
 
-static bool make_room(struct working_set *working_set)
+/* A copy of the full array ITEMS with twice the capacity, or NULL. Frees ITEMS unless it is the
+ * working set's own FIRST. */
+static void *doubled(void *items, const void *first, size_t *capacity, size_t item_size)
 {
-    if (working_set->count < working_set->capacity)
-        return true;
-    struct operand *items = calloc(2 * working_set->count + 1, sizeof *items);
-    if (!items)
-        return shim_have_memory(false);
-    memcpy(items, working_set->items, working_set->count * sizeof *items);
-    if (working_set->items != working_set->first_few)
-        free(working_set->items);
-    working_set->items = items;
-    working_set->capacity = 2 * working_set->count + 1;
-    return true;
+    void *larger = calloc(2 * *capacity, item_size);
+    if (!larger) {
+        shim_have_memory(false);
+        return NULL;
+    }
+    memcpy(larger, items, *capacity * item_size);
+    if (items != first)
+        free(items);
+    *capacity *= 2;
+    return larger;
 }
 
-/* Sets noted_at. Only a buffer that is in some other list too takes a search. */
-static bool is_listed(const struct working_set *working_set, struct paged_buffer *buffer)
+/* Only a buffer that is in some other working set too takes a search. */
+struct operand *working_set_find(const struct working_set *set, struct paged_buffer *buffer)
 {
     if (!buffer->references)
-        return false;
-    if (buffer->noted_at < working_set->count &&
-        working_set->items[buffer->noted_at].buffer == buffer)
-        return true;
-    for (buffer->noted_at = 0; buffer->noted_at < working_set->count; buffer->noted_at++)
-        if (working_set->items[buffer->noted_at].buffer == buffer)
-            return true;
-    return false;
+        return NULL;
+    if (buffer->listed_at < set->count && set->items[buffer->listed_at].buffer == buffer)
+        return &set->items[buffer->listed_at];
+    for (buffer->listed_at = 0; buffer->listed_at < set->count; buffer->listed_at++)
+        if (set->items[buffer->listed_at].buffer == buffer)
+            return &set->items[buffer->listed_at];
+    return NULL;
 }
 
-void working_set_add(struct working_set *working_set, struct paged_buffer *buffer, uint64_t offset,
+static struct operand *add_operand(struct working_set *set, struct paged_buffer *buffer,
+                                   uint64_t offset)
+{
+    struct operand *operand = working_set_find(set, buffer);
+    if (operand) {
+        operand->offset = min_u64(operand->offset, offset);
+        return operand;
+    }
+    if (set->count == set->capacity) {
+        if (!(operand = doubled(set->items, set->first_items, &set->capacity, sizeof *operand)))
+            return NULL;
+        set->items = operand;
+    }
+    buffer->listed_at = set->count;
+    buffer->references++;
+    set->items[set->count] = (struct operand){.buffer = buffer, .offset = offset};
+    return &set->items[set->count++];
+}
+
+/* Cuts the part off at the buffer's end, since advice may be for a larger buffer. */
+static void add_part(struct working_set *set, const struct operand *operand, enum part_kind kind,
+                     uint64_t offset, uint64_t bytes)
+{
+    uint64_t size = operand->buffer->size;
+    if (offset >= size || !bytes)
+        return;
+    if (set->part_count == set->part_capacity) {
+        struct part *parts =
+            doubled(set->parts, set->first_parts, &set->part_capacity, sizeof *parts);
+        if (!parts)
+            return;
+        set->parts = parts;
+    }
+    set->parts[set->part_count++] = (struct part){(uint32_t)(operand - set->items), kind, offset,
+                                                  min_u64(bytes, size - offset)};
+}
+
+void working_set_add(struct working_set *set, struct paged_buffer *buffer, uint64_t offset,
                      uint64_t bytes, bool writes)
 {
-    uint64_t first = offset / shim.chunk, end = (offset + bytes - 1) / shim.chunk + 1;
-
-    if (is_listed(working_set, buffer)) {
-        const struct operand *listed = &working_set->items[buffer->noted_at];
-        first = min_u64(first, listed->first);
-        end = max_u64(end, (uint64_t)listed->first + listed->count);
-        writes |= listed->writes;
-    } else if (make_room(working_set)) {
-        buffer->noted_at = working_set->count++;
-        buffer->references++;
-    } else {
-        return;
+    struct operand *operand = add_operand(set, buffer, offset);
+    if (operand) {
+        operand->writes |= writes;
+        add_part(set, operand, writes ? PART_WRITTEN : PART_READ, offset, bytes);
     }
-    working_set->items[buffer->noted_at] =
-        (struct operand){buffer, (uint32_t)first, (uint32_t)(end - first), writes};
 }
 
-uint64_t working_set_bytes(const struct working_set *working_set)
+void working_set_add_pointer(struct working_set *set, struct paged_buffer *buffer,
+                             CUdeviceptr address)
 {
+    uint64_t offset = address > buffer->address ? address - buffer->address : 0;
+    struct operand *operand = add_operand(set, buffer, offset);
+    if (operand)
+        operand->reach = REACH_WHOLE;
+    buffer->subdivided |= offset >= shim.granularity && offset < buffer->live.bytes;
+}
+
+static bool takes_advice(const struct operand *operand)
+{
+    return operand && operand->reach != REACH_PARTS && shim.card->in_place;
+}
+
+void working_set_narrow(struct working_set *set, struct operand *operand,
+                        const struct footprint *footprint, bool may_overlap)
+{
+    if (!takes_advice(operand))
+        return;
+    operand->may_overlap = may_overlap && (operand->reach == REACH_WHOLE || operand->may_overlap);
+    operand->reach = REACH_NARROWED;
+    for (size_t i = 0; footprint && i < footprint->range_count; i++) {
+        const struct byte_range *range = &footprint->ranges[i];
+        struct chunk_cursor at = {.range = range, .chunk = shim.chunk};
+        while (chunk_cursor_next(&at) && at.first < operand->buffer->chunk_count)
+            add_part(set, operand, range->writes ? PART_WRITTEN : PART_READ, at.first * shim.chunk,
+                     (at.end - at.first) * shim.chunk);
+    }
+}
+
+void working_set_use_in_place(struct working_set *set, struct operand *operand, uint32_t first,
+                              uint32_t count)
+{
+    if (takes_advice(operand))
+        add_part(set, operand, PART_IN_PLACE, first * shim.chunk, count * shim.chunk);
+}
+
+void working_set_note_hidden(struct paged_buffer *buffer)
+{
+    if (!buffer->hidden_prev)
+        DL_APPEND2(hidden, buffer, hidden_prev, hidden_next);
+}
+
+void working_set_forget_hidden(struct paged_buffer *buffer)
+{
+    if (buffer->hidden_prev)
+        DL_DELETE2(hidden, buffer, hidden_prev, hidden_next);
+    buffer->hidden_prev = NULL;
+}
+
+void working_set_add_hidden(struct working_set *set, bool may_overlap)
+{
+    for (struct paged_buffer *buffer = hidden; buffer; buffer = buffer->hidden_next) {
+        const struct operand *listed = working_set_find(set, buffer);
+        if (buffer->freed || (listed && operand_is_whole(listed)))
+            continue;
+        working_set_add_whole(set, buffer);
+        working_set_narrow(set, working_set_find(set, buffer), NULL, may_overlap);
+    }
+}
+
+/* Counts each chunk once by giving it a stamp that no placement uses. */
+uint64_t working_set_bytes(const struct working_set *set)
+{
+    static uint64_t stamp = UINT64_MAX;
     uint64_t bytes = 0;
-    WORKING_SET_EACH(operand, working_set)
-    {
-        bytes += min_u64(operand->count * shim.chunk,
-                         operand->buffer->size - operand->first * shim.chunk);
+    stamp--;
+    WORKING_SET_EACH (operand, set) {
+        bytes += operand->reach == REACH_WHOLE ? operand->buffer->size : 0;
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        if (part->kind == PART_IN_PLACE || part_operand(set, part)->reach == REACH_WHOLE)
+            continue;
+        PART_EACH_CHUNK (chunk, set, part) {
+            bytes += chunk->wanted_in == stamp ? 0 : chunk_size(chunk);
+            chunk->wanted_in = stamp;
+        }
     }
     return bytes;
 }

@@ -1,6 +1,5 @@
 /* The copier keeps both directions of the link busy. */
 #include "shim/memory/digest.h"
-#include "shim/memory/host_store.h"
 #include "shim/mover/job.h"
 
 /* The program's own copies queue behind those in flight, so there are only enough to hide the
@@ -10,7 +9,7 @@
 static bool has_room(enum stage flight)
 {
     uint64_t count = 0, bytes = 0;
-    LIST_EACH (job, mover.queues[flight], job, link) {
+    for (const struct job *job = mover.stages[flight]; job; job = job->next) {
         count++;
         bytes += job->size;
     }
@@ -19,72 +18,62 @@ static bool has_room(enum stage flight)
 
 static struct job *pick_to_copy(void)
 {
-    if (has_room(COPYING_IN)) {
-        LIST_EACH (job, mover.queues[INBOUND], job, link) {
-            if (job_has_turn(job))
-                return job;
-        }
-    }
-    if (has_room(COPYING_OUT)) {
-        LIST_EACH (job, mover.queues[OUTBOUND], job, link) {
-            if (job->chunk->pages || !mover.host_is_full)
-                return job;
-        }
-    }
+    if (mover.stages[COPIED])
+        return mover.stages[COPIED];
+    bool in = has_room(COPYING_IN), out = has_room(COPYING_OUT);
+    for (struct job *job = mover.stages[COPY_QUEUE]; job; job = job->next)
+        if (job->is_clear || (job_is_fetch(job) ? in : out))
+            return job;
     return NULL;
 }
 
-/* Copies that the device makes redundant are given up only when nothing else will do. */
-static bool find_pages(struct chunk *chunk)
+static void put_in_flight(struct job *job, struct tracked_stream *tracked, enum stage stage)
 {
-    while (!(chunk->pages = host_store_take(chunk_size(chunk)))) {
-        if (host_store_grow())
-            continue;
-        if (!mover.redundant.first) {
-            mover.host_is_full = true;
-            return false;
-        }
-        mover_forget_copy(LIST_RECORD(mover.redundant.first, chunk, redundant));
-    }
-    chunk->owner->copies++;
-    return true;
+    job->copied = fence_record(tracked);
+    fence_watch(job->copied, mover_advance);
+    job_move(job, stage);
 }
 
 static void copy(struct job *job)
 {
-    struct chunk *chunk = job->chunk;
-    enum direction direction = job->stage == INBOUND ? TO_DEVICE : TO_HOST;
-    if (direction == TO_HOST && !chunk->pages && !find_pages(chunk))
-        return;
-
-    struct tracked_stream *tracked = mover.copies[direction];
-    size_t count = job->size / shim.granularity;
-    for (size_t first = 0, run; first < count; first += run) {
-        run = host_store_run(chunk->pages, first, count);
-        CUdeviceptr device = job->handle->alias + first * shim.granularity;
-        char *host = chunk->pages[first];
-        size_t bytes = run * shim.granularity;
-        if (direction == TO_DEVICE ? !MUST(cuMemcpyHtoDAsync, device, host, bytes, tracked->stream)
-                                   : !MUST(cuMemcpyDtoHAsync, host, device, bytes, tracked->stream))
-            return;
+    enum direction direction = job_is_fetch(job) ? TO_DEVICE : TO_HOST;
+    if (job->stage == COPIED) {
+        digests_begin(job, job->target);
+        job_move(job, DIGESTING);
+    } else if (job->is_clear) {
+        if (backing_queue_clear(job->target, mover.digests->stream))
+            put_in_flight(job, mover.digests, CLEARING);
+    } else if (backing_copy(job->target, job->source, mover.copies[direction]->stream)) {
+        shim.stats->moved[direction] += job->size;
+        put_in_flight(job, mover.copies[direction],
+                      direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
     }
-    shim.stats->moved[direction] += job->size;
-    job->copied = fence_record(tracked);
-    fence_watch(job->copied, mover_advance);
-    job_move(job, direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
 }
 
-const struct worker copier = {.pick = pick_to_copy, .work = copy, .idle = mover_hurry_digests};
+const struct worker copier = {.pick = pick_to_copy, .work = copy, .idle = digests_hurry};
 
-void mover_collect_copies(void)
+static struct job *first_landed(enum stage flight)
 {
-    for (struct job *job; (job = job_first(COPYING_IN)) && fence_passed(job->copied);)
-        job_move(job, MAPPING);
-    for (struct job *job; (job = job_first(COPYING_OUT)) && fence_passed(job->copied);) {
-        /* A digest that is still running may see the handle's next contents. */
-        job->chunk->has_digest = fence_passed(job->digested);
-        if (job->chunk->has_digest)
-            job->chunk->digest = digest_answer(DIGEST_RECORDER_SLOTS + job->handle->slot);
-        job_finish(job);
+    struct job *job = mover.stages[flight];
+    return job && fence_passed(job->copied) ? job : NULL;
+}
+
+void copies_collect(void)
+{
+    for (struct job *job; (job = first_landed(CLEARING));)
+        job_attach(job);
+    for (struct job *job; (job = first_landed(COPYING_IN));) {
+        if (job->request.from == IN_PLACE && !job->request.releases_copy)
+            job_move(job, COPIED);
+        else
+            job_attach(job);
+    }
+    for (struct job *job; (job = first_landed(COPYING_OUT));) {
+        struct chunk *chunk = job->chunk;
+        /* A digest that is still running may see the memory's next contents. */
+        chunk->has_digest = job->source == chunk->device && fence_passed(job->digested);
+        if (chunk->has_digest)
+            chunk->digest = digest_answer(digest_slot(job->source));
+        job_attach(job);
     }
 }

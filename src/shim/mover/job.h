@@ -1,86 +1,120 @@
-/* The inside of the mover: a job passes through stages, each a queue in order of request.
+/* The inside of the mover. A job takes one chunk from wherever it is to the place requested. It
+ * passes through the stages below, and skips those that have nothing to do:
  *
- *   departure  LEAVING -unmapper-> [COMPARING] -> [OUTBOUND -copier-> COPYING_OUT] -> done
- *   arrival    PLACING -placer-> [INBOUND -copier-> COPYING_IN] -> MAPPING -mapper-> done
+ *   QUEUED       behind an earlier job of the chunk
+ *   DETACHING    waits for the buffer's users; then the chunk is unmapped, or made read-only
+ *   COMPARING    an eviction waits for the digest that may spare it the copy
+ *   AWAITING     its new memory, which it has queued for since it was made
+ *   COPY_QUEUE, then COPYING_IN, COPYING_OUT or CLEARING
+ *   COPIED, then DIGESTING   a fetch takes the digest that work in place made stale
+ *   UNMAPPING    a read-only mapping goes, between the buffer's kernels
+ *   MAPPING      the new memory appears at the chunk's address
  *
- * A mapping call may block until unrelated device work ends, so each kind has its own thread, and
- * none of them holds up a copy. */
+ * A mapping call may block until unrelated device work ends, and locking pages is slow. So each
+ * kind of call has its own thread, and none of them holds up a copy. */
 #ifndef FRUGAL_SHIM_MOVER_JOB_H
 #define FRUGAL_SHIM_MOVER_JOB_H
 
-#include "shim/memory/vmm.h"
+#include "shim/memory/backing.h"
+#include "shim/memory/handle_pool.h"
 #include "shim/mover/mover.h"
 
 enum stage {
-    LEAVING,
+    QUEUED,
+    AWAITING,
+    DETACHING, /* this and the later ones end without help from any other job */
     COMPARING,
-    OUTBOUND,
-    COPYING_OUT,
-    PLACING,
-    INBOUND,
+    COPY_QUEUE,
     COPYING_IN,
+    COPYING_OUT,
+    CLEARING,
+    COPIED,
+    DIGESTING,
+    UNMAPPING,
     MAPPING,
     STAGES,
 };
 
 struct job {
-    struct list_link link;
+    struct chunk *chunk; /* NULL for a trim, which stays AWAITING */
+    struct move_request request;
+    uint64_t number, size;
     enum stage stage;
-    uint64_t number;
-    struct chunk *chunk; /* NULL for a trim */
-    uint32_t turn;       /* the chunk's jobs_done when this one may touch it */
-    bool with_data;
-    uint64_t size, ceiling;
-    struct handle *handle;
+    struct handle *source, *target; /* backings; either may be NULL */
+    struct handle *was_mapped;      /* set once the job has detached it */
+    bool is_clear;                  /* the source is all zeros */
+    bool cancelled;
+    enum shortage shortage; /* if so */
+    bool being_supplied;
     struct fences users;
     struct fence copied, digested;
+
+    struct job *prev, *next; /* in its stage */
+    struct job *later;       /* of the same chunk */
+    struct job **supply_queue, *supply_prev, *supply_next;
 };
 
 struct worker {
     /* The job that it could work on now, or NULL. Changes nothing. */
     struct job *(*pick)(void);
-    /* May let go of the lock. */
+    /* May release the lock. */
     void (*work)(struct job *job);
     /* If set: whether to call it again soon, though there is no job. */
     bool (*idle)(void);
 };
 
-extern const struct worker placer, mapper, unmapper, copier;
+extern const struct worker device_supplier, store_supplier, unmapper, mapper, copier;
 
 extern struct mover {
-    struct list queues[STAGES];
-    struct size_cache idle_handles;
-    struct list redundant; /* chunks that are mapped and have a host copy too, oldest first */
+    struct job *stages[STAGES];
+    struct job *device_queue, *store_queue; /* the jobs that wait for memory there */
+    struct handle_pool device_pool;
+    uint64_t device_refused_at; /* the handles' sum when the card had no more, or UINT64_MAX */
+    struct chunk *redundant;    /* on the device with a stored copy too, oldest first */
     struct tracked_stream *copies[2], *digests;
-    uint64_t leaving;
-    bool host_is_full, device_is_full; /* until a job ends */
+    uint64_t leaving, saving, arriving; /* bytes */
+    uint64_t next_number, job_count, trim_count, cancelled_count;
+    unsigned suppliers_at_work;
+    refusal_function *on_refusal;
 } mover;
 
-static inline struct job *job_first(enum stage stage)
-{
-    return LIST_RECORD(mover.queues[stage].first, job, link);
-}
-
-static inline bool job_has_turn(const struct job *job)
-{
-    return job->chunk->jobs_done == job->turn;
-}
-
-/* Collects what has finished, and wakes the threads that now have a job. */
+/* Collects finished copies and digests, and wakes the threads that then have work. */
 void mover_advance(void);
+
+/* A new job, started if it is the chunk's first. Fails the shim if memory runs out. */
+void job_add(struct chunk *chunk, const struct move_request *request);
 
 void job_move(struct job *job, enum stage stage);
 
-/* Ends JOB and frees it. A departure's handle becomes idle. */
+/* Move JOB on: once it is detached and again once it has memory; and once its data is in place. */
+void job_proceed(struct job *job);
+void job_attach(struct job *job);
+
+void job_leave_supply_queue(struct job *job);
+
+/* Has a job that is not yet past AWAITING end with its chunk as it was. */
+void job_cancel(struct job *job, enum shortage shortage);
+
+/* Does that for a cancelled job that is AWAITING. */
+void job_undo(struct job *job);
+
+/* Ends JOB, frees the memory that it left, and starts the chunk's next. */
 void job_finish(struct job *job);
+void job_free(struct job *job);
 
-/* Moves on the departures whose digests have answered, and the copies that have ended. */
-void mover_collect_digests(void);
-void mover_collect_copies(void);
+static inline bool job_is_fetch(const struct job *job)
+{
+    return job->request.to == ON_DEVICE;
+}
 
-/* For the copier's idle. */
-bool mover_hurry_digests(void);
+void copies_collect(void);
 
-bool mover_hurry_start(void);
+/* Queues a digest of the job's device BACKING. */
+void digests_begin(struct job *job, struct handle *backing);
+void digests_collect(void);
+
+/* Stops waiting for a digest that is late. Returns whether one is still awaited. */
+bool digests_hurry(void);
+bool digests_start(void);
 
 #endif

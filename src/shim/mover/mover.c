@@ -1,4 +1,4 @@
-#include "shim/memory/host_store.h"
+/* The mover's threads, and the pager's requests. */
 #include "shim/mover/job.h"
 
 #define IDLE_POLL_MS 1
@@ -10,109 +10,26 @@ static struct thread {
     pthread_t id;
     pthread_cond_t wanted;
     bool started, asleep, polling;
-} threads[] = {
-    {.worker = &placer}, {.worker = &mapper}, {.worker = &unmapper}, {.worker = &copier}};
+} threads[] = {{.worker = &device_supplier},
+               {.worker = &store_supplier},
+               {.worker = &mapper},
+               {.worker = &unmapper},
+               {.worker = &copier}};
 
-static uint64_t next_number, job_count, trim_count;
 static bool stopping;
-
-void job_move(struct job *job, enum stage stage)
-{
-    list_remove(&mover.queues[job->stage], &job->link);
-    job->stage = stage;
-    /* A copy engine ends its copies in the order it was given them. */
-    bool sorted = stage != COPYING_OUT && stage != COPYING_IN && stage != COMPARING;
-    struct list_link *previous = mover.queues[stage].last;
-    while (sorted && previous && LIST_RECORD(previous, job, link)->number > job->number)
-        previous = previous->previous;
-    list_insert(&mover.queues[stage], previous, &job->link);
-}
-
-void mover_forget_copy(struct chunk *chunk)
-{
-    if (!chunk->pages || chunk->jobs_done != chunk->jobs_issued)
-        return;
-    list_remove(&mover.redundant, &chunk->redundant);
-    host_store_give(chunk->pages, chunk_size(chunk));
-    chunk->pages = NULL;
-    chunk->has_digest = false;
-    chunk->owner->copies--;
-    if (mover.host_is_full) {
-        mover.host_is_full = false;
-        mover_advance();
-    }
-}
-
-static void job_free(struct job *job)
-{
-    list_remove(&mover.queues[job->stage], &job->link);
-    job_count--;
-    trim_count -= !job->chunk;
-    free(job->users.items);
-    free(job);
-}
-
-void job_finish(struct job *job)
-{
-    struct chunk *chunk = job->chunk;
-    mover.host_is_full = mover.device_is_full = false;
-    if (job->stage < PLACING) {
-        size_cache_put(&mover.idle_handles, &job->handle->cache_entry, job->size);
-        mover.leaving -= job->size;
-    }
-    if (chunk) {
-        chunk->jobs_done++;
-        chunk->owner->jobs--;
-        if (chunk->place == NOWHERE || (chunk->handle && chunk->gives_up_copy))
-            mover_forget_copy(chunk);
-        else if (chunk->handle && chunk->pages && chunk->jobs_done == chunk->jobs_issued)
-            list_append(&mover.redundant, &chunk->redundant);
-    }
-    job_free(job);
-    shim_wake();
-}
-
-/* Whether some job will move on without any other. */
-static bool can_progress(void)
-{
-    for (size_t i = 0; i < ARRAY_COUNT(threads); i++)
-        if (!threads[i].asleep || threads[i].worker->pick())
-            return true;
-    LIST_EACH (job, mover.queues[LEAVING], job, link) {
-        if (!fences_passed(&job->users))
-            return true;
-    }
-    return job_first(COMPARING) || job_first(COPYING_OUT) || job_first(COPYING_IN) ||
-           !fence_passed(fence_latest(mover.digests));
-}
-
-static void give_up(void)
-{
-    const char *source;
-    uint64_t limit = host_store_limit(&source);
-    if (!shim_fail(CUDA_ERROR_OUT_OF_MEMORY))
-        return;
-    if (mover.host_is_full)
-        message("out of host memory: the buffers that do not fit the device need more than the %s "
-                "that %s allows",
-                size_text(limit).text, source);
-    else
-        message("out of device memory: the card has less free than the limit allows for");
-}
 
 void mover_advance(void)
 {
     if (shim.error || stopping)
         return;
-    mover_collect_digests();
-    mover_collect_copies();
+    digests_collect();
+    copies_collect();
+    bool awaits_digest = mover.stages[COMPARING] || mover.stages[DIGESTING];
     for (struct thread *thread = threads; thread < threads + ARRAY_COUNT(threads); thread++) {
-        bool should_poll = thread->worker->idle && !thread->polling && job_first(COMPARING);
+        bool should_poll = thread->worker->idle && !thread->polling && awaits_digest;
         if (thread->asleep && (should_poll || thread->worker->pick()))
             pthread_cond_signal(&thread->wanted);
     }
-    if ((mover.host_is_full || mover.device_is_full) && !can_progress())
-        give_up();
 }
 
 static void run(void *argument)
@@ -129,20 +46,20 @@ static void run(void *argument)
         if (stopping || thread->worker->pick())
             continue;
         thread->asleep = true;
-        if (mover.host_is_full || mover.device_is_full)
-            mover_advance();
         shim_sleep(&thread->wanted, thread->polling ? IDLE_POLL_MS : 0);
         thread->asleep = false;
     }
     shim_wake();
 }
 
-bool mover_start(void)
+bool mover_start(refusal_function *on_refusal)
 {
     stopping = false;
+    mover.on_refusal = on_refusal;
+    mover.device_refused_at = UINT64_MAX;
     if (!(mover.copies[TO_DEVICE] = tracked_stream_create(false)) ||
         !(mover.copies[TO_HOST] = tracked_stream_create(false)) ||
-        !(mover.digests = tracked_stream_create(true)) || !mover_hurry_start())
+        !(mover.digests = tracked_stream_create(true)) || !digests_start())
         return false;
     for (struct thread *thread = threads; thread < threads + ARRAY_COUNT(threads); thread++) {
         pthread_cond_init(&thread->wanted, NULL);
@@ -161,71 +78,78 @@ void mover_stop(void)
         thread->started = false;
     }
     for (enum stage stage = 0; stage < STAGES; stage++)
-        for (struct job *job = job_first(stage), *next; job; job = next) {
-            next = LIST_RECORD(job->link.next, job, link);
+        for (struct job *job = mover.stages[stage], *next; job; job = next) {
+            next = job->next;
             job_free(job);
         }
     tracked_stream_free(mover.copies[TO_DEVICE]);
     tracked_stream_free(mover.copies[TO_HOST]);
     tracked_stream_free(mover.digests);
+    handle_pool_clear(&mover.device_pool);
     memset(&mover, 0, sizeof mover);
 }
 
-static struct job *job_add(struct chunk *chunk, enum stage stage)
+void mover_request(struct chunk *chunk, const struct move_request *request)
 {
-    /* Counted even if it cannot be made, so that nobody takes the chunk to be in place. */
-    uint32_t turn = chunk ? chunk->jobs_issued++ : 0;
-    if (chunk) {
-        chunk->owner->jobs++;
-        list_remove(&mover.redundant, &chunk->redundant);
-    }
-    struct job *job = malloc(sizeof *job);
-    if (!job) {
-        shim_have_memory(false);
-        return NULL;
-    }
-    *job = (struct job){.stage = stage,
-                        .number = next_number++,
-                        .chunk = chunk,
-                        .turn = turn,
-                        .size = chunk ? chunk_size(chunk) : 0};
-    list_append(&mover.queues[stage], &job->link);
-    job_count++;
-    trim_count += !chunk;
-    return job;
+    job_add(chunk, request);
+    mover_advance();
 }
 
-void mover_bring(struct chunk *chunk, bool with_data, uint64_t ceiling)
+void mover_cancel(struct chunk *chunk)
 {
-    struct job *job = job_add(chunk, PLACING);
-    if (!job)
+    for (struct job *job = chunk->jobs; job; job = job->later)
+        job_cancel(job, SHORT_OF_NOTHING);
+    mover_advance();
+}
+
+enum place mover_place(const struct chunk *chunk)
+{
+    return chunk->device   ? ON_DEVICE
+           : chunk->mapped ? IN_PLACE
+           : chunk->stored ? IN_STORE
+                           : NOWHERE;
+}
+
+/* An eviction frees its memory only in a pause. While one is under way kernels are launched one at
+ * a time, so that a pause is never more than one kernel away. */
+bool mover_can_overlap(const struct paged_buffer *buffer)
+{
+    return !buffer->blocking_jobs &&
+           (!buffer->evicting_jobs || (!buffer->launching && fences_passed(&buffer->overlapping)));
+}
+
+void mover_begin_overlap(struct paged_buffer *buffer)
+{
+    buffer->launching++;
+}
+
+void mover_end_overlap(struct paged_buffer *buffer, struct fence used)
+{
+    buffer->launching--;
+    if (!buffer->jobs)
         return;
-    job->with_data = with_data;
-    job->ceiling = ceiling;
-    if (job == job_first(PLACING))
-        mover_advance();
+    fences_add(&buffer->overlapping, used);
+    fence_watch(used, mover_advance);
+    mover_advance();
+    shim_wake();
+}
+
+bool mover_is_within(uint64_t ceiling)
+{
+    return vmm_bytes(AT_DEVICE) + mover.arriving <= ceiling;
 }
 
 void mover_trim(uint64_t ceiling)
 {
-    if (job_first(PLACING) || handles_bytes() > ceiling)
-        mover_bring(NULL, false, ceiling);
+    if (!mover_is_within(ceiling))
+        mover_request(NULL, &(struct move_request){.to = ON_DEVICE, .ceiling = ceiling});
 }
 
-void mover_send(struct chunk *chunk, bool keep_data)
+void mover_raise_ceilings(uint64_t ceiling)
 {
-    struct job *job = job_add(chunk, LEAVING);
-    if (!job)
-        return;
-    job->with_data = keep_data;
-    mover.leaving += job->size;
-    const struct fences *users = &chunk->owner->users;
-    for (size_t i = 0; i < users->count; i++) {
-        fences_add(&job->users, users->items[i]);
-        fence_watch(users->items[i], mover_advance);
-    }
-    if (fences_passed(&job->users))
-        mover_advance();
+    for (struct job *job = mover.device_queue; job; job = job->supply_next)
+        job->request.ceiling = max_u64(job->request.ceiling, ceiling);
+    mover_advance();
 }
 
 uint64_t mover_leaving(void)
@@ -233,19 +157,24 @@ uint64_t mover_leaving(void)
     return mover.leaving;
 }
 
+uint64_t mover_saving(void)
+{
+    return mover.saving;
+}
+
 bool mover_is_idle(void)
 {
-    return !job_count;
+    return !mover.job_count;
 }
 
 bool mover_is_trimming(void)
 {
-    return trim_count;
+    return mover.trim_count;
 }
 
 bool mover_drain(void)
 {
-    while (job_count && shim_wait("buffers to move"))
+    while (mover.job_count && shim_wait("buffers to move"))
         continue;
     return fence_wait(fence_latest(mover.digests), "a digest");
 }

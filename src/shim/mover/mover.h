@@ -1,33 +1,67 @@
 /* Carries out the pager's decisions on threads of its own. Requests return at once. Those for one
- * chunk happen in order, and memory goes to arrivals in the order they were asked for. The pager
- * sees the outcome in each chunk's and buffer's count of jobs, after shim_wake. */
+ * chunk happen in order, and memory goes to chunks in the order of their requests. The pager sees
+ * the outcome in each chunk's and buffer's jobs, after shim_wake. */
 #ifndef FRUGAL_SHIM_MOVER_MOVER_H
 #define FRUGAL_SHIM_MOVER_MOVER_H
 
 #include "shim/memory/buffer.h"
 
-bool mover_start(void);
+struct move_request {
+    enum place from, to;
+    /* The chunk stays mapped, read-only, while it is copied, and kernels may run meanwhile. */
+    bool overlaps;
+    bool clears;        /* from NOWHERE to IN_PLACE: no kernel is expected to write it there */
+    bool releases_copy; /* to ON_DEVICE: the stored copy is given up afterwards */
+    /* To ON_DEVICE: what the device's handles may come to. Earlier requests must leave that
+     * possible. Otherwise: the size beyond which the store drops redundant copies before it grows.
+     */
+    uint64_t ceiling;
+};
+
+/* Why a request was refused. */
+enum shortage { SHORT_OF_NOTHING, SHORT_OF_DEVICE, SHORT_OF_STORE };
+
+/* Called after each request that could not be carried out. The chunk is as it was before, with its
+ * data. It must not call the mover. */
+typedef void refusal_function(struct chunk *chunk, enum shortage shortage);
+
+bool mover_start(refusal_function *on_refusal);
 
 /* Waits for the threads to end, and drops what they had left. */
 void mover_stop(void);
 
-/* Backs CHUNK with memory, filled from its host copy if WITH_DATA. The handles may come to
- * CEILING bytes; earlier departures must leave that possible. */
-void mover_bring(struct chunk *chunk, bool with_data, uint64_t ceiling);
+/* Moves CHUNK once the present users of its buffer have finished. A chunk that leaves the device is
+ * copied, unless a digest proves that the stored copy is the same. */
+void mover_request(struct chunk *chunk, const struct move_request *request);
 
-/* Unmaps CHUNK once the present users of its buffer have finished. If KEEP_DATA it is copied to
- * the host, unless a digest proves that the copy there is the same. */
-void mover_send(struct chunk *chunk, bool keep_data);
+/* Refuses those of CHUNK's requests that still wait for users or memory. */
+void mover_cancel(struct chunk *chunk);
 
-/* Releases idle handles until no more than CEILING bytes are left. */
+/* Where CHUNK really is, while it has no jobs. */
+enum place mover_place(const struct chunk *chunk);
+
+/* Whether a kernel may be launched beside BUFFER's jobs now. It must not write their chunks. No
+ * mapping of the buffer changes from mover_begin_overlap until USED has passed. */
+bool mover_can_overlap(const struct paged_buffer *buffer);
+void mover_begin_overlap(struct paged_buffer *buffer);
+void mover_end_overlap(struct paged_buffer *buffer, struct fence used);
+
+/* Releases idle handles until the device's come to no more than CEILING. */
 void mover_trim(uint64_t ceiling);
 
-/* Gives up CHUNK's host copy unless a job may need it. The chunk must be mapped, or be of no more
- * use. */
+/* Whether they will stay within CEILING with no trim. */
+bool mover_is_within(uint64_t ceiling);
+
+/* Lets waiting requests take device memory up to CEILING, if theirs is lower. */
+void mover_raise_ceilings(uint64_t ceiling);
+
+/* Gives up CHUNK's stored copy unless a job may need it. The chunk must be on the device, or its
+ * data of no more use. */
 void mover_forget_copy(struct chunk *chunk);
 
-/* The bytes of the departures that have not ended. */
+/* The device memory that requests have yet to free: all of them, and those that save the data. */
 uint64_t mover_leaving(void);
+uint64_t mover_saving(void);
 
 bool mover_is_idle(void);
 bool mover_is_trimming(void);

@@ -5,57 +5,65 @@
 #include "shim/memory/usage.h"
 #include "shim/memory/vmm.h"
 #include "shim/mover/mover.h"
+#include "shim/pager/eviction.h"
 #include "shim/pager/residency.h"
 
 static struct {
     uint64_t expected, measured, reserved; /* bytes that never move */
-    uint64_t kept;                         /* which are among those that the books hold */
+    uint64_t kept;                         /* which are among the pager's chunks */
     uint64_t selected;                     /* which are among the measured */
+    uint64_t card_room;                    /* for chunks; UINT64_MAX unless the card ran short */
     bool overdrawn;
 } account;
 
 bool budget_is_overdrawn(void)
 {
-    return account.overdrawn;
+    return account.overdrawn || !residency_has_room(0);
 }
 
 void budget_repay(void)
 {
-    if (account.overdrawn && residency_make_room(0)) {
-        mover_trim(residency.budget);
+    if (budget_is_overdrawn() && eviction_make_room(0, &(struct eviction){0})) {
+        mover_trim(residency_budget());
         account.overdrawn = false;
     }
 }
 
+static uint64_t within_limit(void)
+{
+    uint64_t limit = shim.stats->limit;
+    return limit - min_u64(max_u64(account.measured + account.reserved, account.expected), limit);
+}
+
 static void set_budget(void)
 {
-    struct stats *stats = shim.stats;
-    uint64_t fixed = account.measured + account.reserved;
-    stats->fixed = max_u64(stats->fixed, fixed);
-    uint64_t budget = stats->limit - min_u64(max_u64(fixed, account.expected), stats->limit);
-    account.overdrawn |= budget < residency.budget;
-    residency.budget = budget;
-    budget_repay();
+    uint64_t budget = min_u64(within_limit(), account.card_room);
+    shim.stats->fixed = max_u64(shim.stats->fixed, account.measured + account.reserved);
+    account.overdrawn |= budget < residency_budget();
+    residency_set_budget(budget);
 }
 
 void budget_start(uint64_t expected)
 {
     memset(&account, 0, sizeof account);
     account.expected = expected;
+    account.card_room = UINT64_MAX;
     budget_recount(0);
 }
 
 void budget_recount(uint64_t reserved)
 {
-    account.reserved -= reserved;
     account.measured = usage_fixed();
+    account.reserved -= reserved;
     set_budget();
+    budget_repay();
 }
 
 CUresult budget_reserve(uint64_t bytes)
 {
     account.reserved += bytes;
     set_budget();
+    budget_repay();
     if (account.measured + account.reserved + account.kept <= shim.stats->limit)
         return CUDA_SUCCESS;
     SAY_ONCE("the memory that cannot move has grown past the limit of %s",
@@ -82,26 +90,96 @@ void budget_count_selected(int64_t bytes)
 
 bool budget_allows(uint64_t bytes)
 {
-    return bytes + account.kept <= residency.budget;
+    return bytes + account.kept <= residency_budget();
 }
 
-CUresult budget_exceed(uint64_t missing, const char *step)
+bool budget_allows_in_place(void)
+{
+    return shim.card->in_place && !(shim.settings->strict && account.measured > shim.stats->limit);
+}
+
+void budget_note_card_full(uint64_t bytes)
+{
+    account.card_room = min_u64(account.card_room, bytes);
+    set_budget();
+}
+
+void budget_recheck_card(void)
+{
+    if (account.card_room == UINT64_MAX)
+        return;
+    /* The driver cannot hand out the last of what it calls free. */
+    uint64_t room = vmm_bytes(AT_DEVICE) + usage_free();
+    if (room >= within_limit())
+        account.card_room = UINT64_MAX;
+    else if (room > account.card_room + 2 * shim.chunk)
+        account.card_room = room - shim.chunk;
+    set_budget();
+}
+
+static void note_largest(struct oversized_step *record, const struct paged_buffer *buffer)
+{
+    size_t at = 0;
+    while (at < OVERSIZED_BUFFERS && record->largest[at].bytes >= buffer->live.bytes)
+        at++;
+    if (at == OVERSIZED_BUFFERS)
+        return;
+    memmove(&record->largest[at + 1], &record->largest[at],
+            (OVERSIZED_BUFFERS - at - 1) * sizeof *record->largest);
+    record->largest[at].bytes = buffer->live.bytes;
+    snprintf(record->largest[at].site, sizeof record->largest[at].site, "%s", buffer->live.site);
+}
+
+static uint64_t current_step(void)
+{
+    return shim.stats->steps - (shim.stats->steps > 0);
+}
+
+/* The launcher's advice names the step that needs the largest limit. */
+static void note_oversized(const struct working_set *set, uint64_t needed, const char *step)
+{
+    struct oversized_step *record = &shim.stats->oversized;
+    if (needed <= record->bytes)
+        return;
+    *record = (struct oversized_step){
+        .step = current_step(), .bytes = needed, .buffer_count = (uint32_t)set->count};
+    snprintf(record->name, sizeof record->name, "%s", step);
+    WORKING_SET_EACH (operand, set) {
+        note_largest(record, operand->buffer);
+    }
+}
+
+void budget_note_in_place(const struct working_set *set, const char *step)
+{
+    /* A copy that is issued in pieces is one step. */
+    static uint64_t counted = UINT64_MAX;
+    if (counted != shim.stats->steps) {
+        shim.stats->in_place_steps++;
+        shim.stats->over_limit_steps += account.measured > shim.stats->limit;
+    }
+    counted = shim.stats->steps;
+    shim.stats->in_place_bytes = max_u64(shim.stats->in_place_bytes, set->in_place);
+    note_oversized(set, account.measured + account.kept + working_set_bytes(set), step);
+}
+
+bool budget_exceed(const struct working_set *set, uint64_t missing, const char *step)
 {
     struct stats *stats = shim.stats;
-    uint64_t total = account.measured + residency.held + missing;
+    uint64_t total = account.measured + residency_held() + missing;
     /* The room held for what the plan expects is not yet in use. */
-    bool within_limit = total <= stats->limit;
-    bool card_has_room = residency.held + missing <= handles_bytes() + usage_free();
-    bool runs = card_has_room && (within_limit || !shim.settings->strict);
-    if (!runs || (!within_limit && !stats->over_limit_steps))
-        message("step %" PRIu64 " (%.200s) needs %s at once, and the limit is %s%s",
-                stats->steps - (stats->steps > 0), step, size_text_up(total).text,
-                size_text(stats->limit).text,
+    bool is_within = total <= stats->limit;
+    bool card_has_room = residency_held() + missing <= vmm_bytes(AT_DEVICE) + usage_free();
+    bool runs = card_has_room && (is_within || !shim.settings->strict);
+    if (!runs || (!is_within && !stats->over_limit_steps))
+        message("step %" PRIu64 " (%.200s) needs %s at once, and the limit is %s%s", current_step(),
+                step, size_text_up(total).text, size_text(stats->limit).text,
                 runs            ? "; the card has room, so it runs all the same"
                 : card_has_room ? ""
                                 : "; the card has no room for it");
-    stats->over_limit_steps += !within_limit;
-    shim.status->failed |= !runs && shim.settings->strict;
+    if (!is_within)
+        note_oversized(set, total, step);
+    stats->over_limit_steps += !is_within;
+    shim.status->failed |= !runs && !is_within && shim.settings->strict;
     account.overdrawn |= runs;
-    return runs ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    return runs;
 }

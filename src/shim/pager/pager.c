@@ -1,304 +1,297 @@
 #include "shim/pager/pager.h"
 
-#include "shim/memory/arena.h"
+#include "shim/memory/store.h"
 #include "shim/mover/mover.h"
 #include "shim/pager/budget.h"
+#include "shim/pager/pins.h"
+#include "shim/pager/placement.h"
 #include "shim/pager/residency.h"
-#include "shim/record/recorder.h"
-#include "shim/stream/streams.h"
+
+/* A call gives up on room after this many of shim_wait_briefly's periods in which nothing at all
+ * has happened: the work that holds the room may be waiting for this very call. */
+#define PATIENCE 3
+
+/* How often a call is placed again after the mover has refused its moves. */
+#define ATTEMPTS 4
 
 static struct {
-    unsigned pinning_calls; /* calls that hold pins */
-    unsigned loans;         /* those among them that only borrow */
-    bool crowded;           /* a call is waiting for others' pins to end, so no more may begin */
+    unsigned pinning; /* calls that hold pins */
+    bool crowded;     /* a call is waiting for others' pins to end, and has first claim on room */
+    bool store_is_short;
 } pager;
+
+static void note_refusal(struct chunk *chunk, enum shortage shortage)
+{
+    if (!chunk->jobs)
+        residency_correct(chunk);
+    pager.store_is_short |= shortage == SHORT_OF_STORE;
+    if (shortage == SHORT_OF_DEVICE) {
+        SAY_ONCE("the card has less free than the limit allows for, so more is paged until it has");
+        budget_note_card_full(vmm_bytes(AT_DEVICE));
+    }
+}
+
+bool pager_start(uint64_t expected)
+{
+    residency_start(expected);
+    return mover_start(note_refusal);
+}
 
 void pager_stop(void)
 {
     memset(&pager, 0, sizeof pager);
+    residency_stop();
 }
 
-CUresult pager_reserve(uint64_t bytes)
+bool pager_fits(const struct working_set *set)
 {
-    CUresult result = budget_reserve(bytes);
-    while (((budget_is_overdrawn() && pager.pinning_calls) || mover_is_trimming()) &&
-           shim_wait("room for an allocation"))
-        budget_repay();
-    return result == CUDA_SUCCESS ? shim.error : result;
+    return budget_allows(working_set_bytes(set));
 }
 
-bool pager_fits(const struct working_set *working_set)
+void pager_unpin(const struct working_set *set)
 {
-    return budget_allows(working_set_bytes(working_set));
-}
-
-static void pin(const struct working_set *working_set, bool pinned)
-{
-    uint32_t change = pinned ? 1 : UINT32_MAX;
-    pager.pinning_calls += change;
-    WORKING_SET_EACH(operand, working_set)
-    {
-        if (operand_is_whole(operand)) {
-            operand->buffer->pins += change;
-            continue;
-        }
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            chunk->pins += change;
-        }
-    }
-}
-
-static void unpin(const struct working_set *working_set)
-{
-    pin(working_set, false);
+    if (!set->count)
+        return;
+    pins_on_mapped(set, -1);
+    pager.pinning--;
     if (pager.crowded || budget_is_overdrawn())
         shim_wake();
 }
 
-static uint64_t missing_bytes(const struct working_set *working_set)
+/* Waits as shim_wait does. *IDLE counts the periods in which nothing happened, up to PATIENCE. */
+static bool wait_counting(const char *what, unsigned *idle)
 {
-    uint64_t bytes = 0;
-    WORKING_SET_EACH(operand, working_set)
-    {
-        if (buffer_is_on_device(operand->buffer))
-            continue;
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            bytes += chunk->place == ON_DEVICE ? 0 : chunk_size(chunk);
+    if (*idle >= PATIENCE)
+        return shim_wait(what);
+    *idle = shim_wait_briefly() ? 0 : *idle + 1;
+    return !shim.error;
+}
+
+static void say_stalled(const char *step)
+{
+    SAY_ONCE("a step (%.200s) waited in vain for room that unfinished work holds, so it uses host "
+             "memory in place; a higher --limit avoids that",
+             step);
+}
+
+/* A call that waits here holds no pin, so two cannot wait for each other. */
+static CUresult place_and_pin(struct working_set *set, struct placement *placement)
+{
+    bool is_first = false;
+    enum placement_outcome outcome;
+    for (unsigned idle = 0;;) {
+        placement->others_pin = pager.pinning;
+        placement->others_wait = pager.crowded && !is_first;
+        if ((outcome = placement_arrange(set, placement)) != PLACEMENT_BLOCKED)
+            break;
+        is_first |= !pager.crowded;
+        pager.crowded = true;
+        if (!wait_counting("room that another thread's call holds", &idle))
+            break;
+        if (idle == PATIENCE && shim.card->in_place) {
+            say_stalled(placement->step);
+            placement->mode = PLACE_WHAT_FITS;
         }
     }
-    return bytes;
-}
-
-/* False, with nothing pinned, if the room is held by other calls. */
-static bool try_pin(const struct working_set *working_set, const char *step,
-                    struct working_set *displaced, CUresult *result)
-{
-    pin(working_set, true);
-    uint64_t missing = missing_bytes(working_set);
-    residency.displaced = displaced;
-    bool fits = (!missing && !budget_is_overdrawn()) || residency_make_room(missing);
-    residency.displaced = NULL;
-    bool blocked = !fits && pager.pinning_calls > 1;
-    *result = fits || blocked ? CUDA_SUCCESS : budget_exceed(missing, step);
-    if (blocked || *result != CUDA_SUCCESS)
-        pin(working_set, false);
-    return !blocked;
-}
-
-/* A call that waits holds no pin, so two cannot wait for each other. */
-static CUresult pin_with_room(const struct working_set *working_set, const char *step,
-                              struct working_set *displaced)
-{
-    CUresult result = CUDA_SUCCESS;
-    while (pager.crowded && shim_wait("another thread's step"))
-        continue;
-    if (shim.error)
-        return shim.error;
-    if (try_pin(working_set, step, displaced, &result))
-        return result;
-
-    bool pinned = false;
-    pager.crowded = true;
-    while (!pinned && shim_wait("another thread's step"))
-        pinned = try_pin(working_set, step, displaced, &result);
-    pager.crowded = false;
-    shim_wake();
-    return pinned ? result : shim.error;
-}
-
-static void bring_missing(const struct working_set *working_set)
-{
-    WORKING_SET_EACH(operand, working_set)
-    {
-        if (buffer_is_on_device(operand->buffer))
-            continue;
-        bool fetched = false;
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            fetched |= chunk->place == ON_HOST;
-            if (chunk->place != ON_DEVICE)
-                residency_bring(chunk);
-        }
-        if (fetched) {
-            shim.stats->demand_fetches++;
-            shim.stats->last_demand_step = shim.stats->steps - 1;
-        }
+    if (is_first) {
+        pager.crowded = false;
+        shim_wake();
     }
-}
-
-static void wait_until_mapped(const struct operand *operand)
-{
-    OPERAND_EACH_CHUNK(chunk, operand)
-    {
-        while (chunk->jobs_done != chunk->jobs_issued && shim_wait("a buffer to reach the device"))
-            continue;
-    }
-}
-
-/* Another thread is about to use a borrowed chunk in earnest. */
-static void end_loan(const struct operand *operand)
-{
-    OPERAND_EACH_CHUNK(chunk, operand)
-    {
-        chunk->borrowed = false;
-    }
-}
-
-CUresult pager_acquire(const struct working_set *working_set, const char *step)
-{
-    if (!working_set->count)
-        return shim.error;
-    CUresult result = pin_with_room(working_set, step, NULL);
-    if (result != CUDA_SUCCESS)
-        return result;
-    bring_missing(working_set);
-    if (residency.held <= residency.budget)
+    if (outcome != PLACED)
+        return shim.error ? shim.error : CUDA_ERROR_OUT_OF_MEMORY;
+    pins_on_mapped(set, +1);
+    pager.pinning++;
+    if (residency_has_room(0))
         budget_repay();
+    return CUDA_SUCCESS;
+}
 
-    WORKING_SET_EACH(operand, working_set)
-    {
-        struct paged_buffer *buffer = operand->buffer;
-        if (pager.loans)
-            end_loan(operand);
-        if (buffer->jobs)
-            wait_until_mapped(operand);
-        if (!buffer->copies || !(operand->writes || buffer->live.written))
+static bool overlaps(const struct operand *operand)
+{
+    return operand->reach == REACH_NARROWED && operand->may_overlap;
+}
+
+static bool is_ready(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        if (operand->buffer->jobs && operand_is_whole(operand) &&
+            !(overlaps(operand) && mover_can_overlap(operand->buffer)))
+            return false;
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        if (!part_operand(set, part)->buffer->jobs)
             continue;
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
+        PART_EACH_CHUNK (chunk, set, part) {
+            if (chunk->jobs)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void cancel_moves(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        BUFFER_EACH_CHUNK (chunk, operand->buffer) {
+            if (chunk->jobs && (operand_is_whole(operand) || chunk->pins))
+                mover_cancel(chunk);
+        }
+    }
+}
+
+static void wait_for_moves(const struct working_set *set, struct placement *placement)
+{
+    for (unsigned idle = 0; !is_ready(set) && wait_counting("a buffer to be mapped", &idle);) {
+        if (idle == 1)
+            mover_raise_ceilings(residency_budget());
+        if (idle == PATIENCE && shim.card->in_place && placement->mode != PLACE_WHERE_IT_IS) {
+            say_stalled(placement->step);
+            placement->mode = PLACE_WHERE_IT_IS;
+            cancel_moves(set);
+        }
+    }
+}
+
+static CUresult report_shortage(const char *step)
+{
+    const char *source;
+    uint64_t limit = store_limit(&source);
+    if (pager.store_is_short)
+        message(
+            "out of host memory in a step (%.200s): the buffers that do not fit the device need "
+            "more than the %s that %s allows",
+            step, size_text(limit).text, source);
+    else
+        message("out of device memory in a step (%.200s): the card has less free than the limit "
+                "allows for",
+                step);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* Memory that was short may have been freed since. */
+static void recheck_shortages(void)
+{
+    budget_recheck_card();
+    if (pager.store_is_short)
+        store_retry();
+    pager.store_is_short = false;
+}
+
+static CUresult map_and_pin(struct working_set *set, struct placement placement)
+{
+    if (shim.error || !set->count)
+        return shim.error;
+    recheck_shortages();
+    for (unsigned attempt = 1; attempt <= ATTEMPTS; attempt++) {
+        if (shim.card->in_place && placement.mode == PLACE_WHOLE)
+            budget_repay();
+        CUresult result = place_and_pin(set, &placement);
+        if (result != CUDA_SUCCESS)
+            return result;
+        wait_for_moves(set, &placement);
+        if (!shim.error && placement_holds(set))
+            return CUDA_SUCCESS;
+        pager_unpin(set);
+        if (shim.error)
+            return shim.error;
+        if (shim.card->in_place && attempt + 1 == ATTEMPTS)
+            placement.mode = PLACE_WHERE_IT_IS;
+        else if (shim.card->in_place && pager.store_is_short && placement.mode < PLACE_IN_FREE_ROOM)
+            placement.mode = PLACE_IN_FREE_ROOM;
+    }
+    return report_shortage(placement.step);
+}
+
+CUresult pager_pin(struct working_set *set, const char *purpose, struct working_set *displaced)
+{
+    return map_and_pin(set, (struct placement){.step = purpose,
+                                               .eviction = {.displaced = displaced},
+                                               .only_mapped = displaced});
+}
+
+/* A stored copy that is about to go stale only takes room. */
+static void note_use(const struct working_set *set)
+{
+    residency_tick();
+    WORKING_SET_EACH (operand, set) {
+        struct paged_buffer *buffer = operand->buffer;
+        buffer->last_use = residency_now();
+        if (overlaps(operand))
+            mover_begin_overlap(buffer);
+        if (operand->reach != REACH_WHOLE)
+            continue;
+        buffer->last_whole_use = residency_now();
+        if (!buffer->stored_chunks || !(operand->writes || buffer->live.written))
+            continue;
+        BUFFER_EACH_CHUNK (chunk, buffer) {
             mover_forget_copy(chunk);
         }
     }
-    if ((result = shim.error))
-        unpin(working_set);
-    return result;
+    WORKING_SET_EACH_PART (part, set) {
+        PART_EACH_CHUNK (chunk, set, part) {
+            chunk->last_use = residency_now();
+            if (part->kind == PART_WRITTEN)
+                mover_forget_copy(chunk);
+        }
+    }
 }
 
-void pager_release(const struct working_set *working_set, struct fence used)
+CUresult pager_acquire(struct working_set *set, const char *step, next_use_function *next_use)
 {
-    if (!working_set->count)
-        return;
-    WORKING_SET_EACH(operand, working_set)
-    {
+    WORKING_SET_EACH (operand, set) {
+        struct paged_buffer *buffer = operand->buffer;
+        bool narrowed = operand->reach == REACH_NARROWED;
+        if (operand_is_whole(operand) && buffer->stays_mapped != narrowed) {
+            buffer->stays_mapped = narrowed;
+            residency_touch(buffer);
+        }
+    }
+    CUresult result =
+        map_and_pin(set, (struct placement){.step = step, .eviction = {.next_use = next_use}});
+    if (result != CUDA_SUCCESS || !set->count)
+        return result;
+    note_use(set);
+    if (set->in_place)
+        budget_note_in_place(set, step);
+    return CUDA_SUCCESS;
+}
+
+void pager_release(const struct working_set *set, struct fence used)
+{
+    WORKING_SET_EACH (operand, set) {
         fences_add(&operand->buffer->users, used);
         residency_touch(operand->buffer);
+        if (overlaps(operand))
+            mover_end_overlap(operand->buffer, used);
     }
-    unpin(working_set);
+    pager_unpin(set);
 }
 
-CUresult pager_borrow(const struct working_set *working_set, struct working_set *displaced)
+static void wait_for_budget(void)
 {
-    /* Work under way must not find a blank chunk mapped: what it wrote there would be dropped. */
-    if (!working_set->count || (missing_bytes(working_set) && !streams_wait()))
+    while (!mover_is_within(residency_budget()) &&
+           ((budget_is_overdrawn() && pager.pinning) || mover_is_trimming()) &&
+           shim_wait("room for an allocation"))
+        budget_repay();
+}
+
+CUresult pager_reserve(uint64_t bytes)
+{
+    recheck_shortages();
+    CUresult result = budget_reserve(bytes);
+    wait_for_budget();
+    if (shim.error)
         return shim.error;
-    CUresult result = pin_with_room(working_set, "a graph's copy or memset", displaced);
-    if (result != CUDA_SUCCESS)
-        return result;
-    pager.loans++;
-    WORKING_SET_EACH(operand, working_set)
-    {
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            if (chunk->place == ON_DEVICE)
-                continue;
-            chunk->borrowed = true;
-            chunk->borrowed_from = chunk->place;
-            residency_bring(chunk);
-        }
-    }
-    WORKING_SET_EACH(operand, working_set)
-    {
-        wait_until_mapped(operand);
-    }
-    if ((result = shim.error))
-        unpin(working_set);
-    return result;
+    bool refused = pager.store_is_short && vmm_bytes(AT_DEVICE) > residency_budget();
+    return result == CUDA_SUCCESS && refused ? report_shortage("an allocation") : result;
 }
 
-void pager_return(const struct working_set *working_set, const struct working_set *displaced)
+bool pager_yield(uint64_t bytes)
 {
-    if (!working_set->count)
-        return;
-    pager.loans--;
-    unpin(working_set);
-    WORKING_SET_EACH(operand, working_set)
-    {
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            if (chunk->borrowed)
-                residency_send(chunk, chunk->borrowed_from);
-            chunk->borrowed = false;
-        }
-    }
-    WORKING_SET_EACH(operand, displaced)
-    {
-        OPERAND_EACH_CHUNK(chunk, operand)
-        {
-            if (chunk->place == ON_HOST && residency_reclaim(chunk_size(chunk)))
-                residency_bring(chunk);
-        }
-    }
-}
-
-static void keep(struct paged_buffer *buffer, const char *reason)
-{
-    static const char *last_site, *last_reason;
-    buffer->kept = true;
-    budget_count_kept((int64_t)buffer->size);
-    residency_touch(buffer);
-    recorder_keep(buffer);
-    for (uint32_t i = 0; i < buffer->chunk_count; i++)
-        mover_forget_copy(&buffer->chunks[i]);
-
-    if (buffer->live.site != last_site || reason != last_reason)
-        message("keeping buffers from %s resident: %s", buffer->live.site, reason);
-    last_site = buffer->live.site;
-    last_reason = reason;
-}
-
-CUresult pager_keep(const struct working_set *targets, const char *reason)
-{
-    struct working_set whole;
-    working_set_init(&whole);
-    WORKING_SET_EACH(operand, targets)
-    {
-        if (!operand->buffer->kept)
-            working_set_add_whole(&whole, operand->buffer);
-    }
-    CUresult result = pager_acquire(&whole, "keeping buffers resident");
-    if (result == CUDA_SUCCESS && whole.count) {
-        WORKING_SET_EACH(operand, &whole)
-        {
-            if (!operand->buffer->kept)
-                keep(operand->buffer, reason);
-        }
-        unpin(&whole);
-    }
-    working_set_clear(&whole);
-    return result;
-}
-
-CUresult pager_keep_address(CUdeviceptr address, const char *reason)
-{
-    struct working_set target;
-    working_set_init(&target);
-    struct paged_buffer *buffer = arena_near(address);
-    if (buffer)
-        working_set_add_whole(&target, buffer);
-    CUresult result = buffer ? pager_keep(&target, reason) : CUDA_SUCCESS;
-    working_set_clear(&target);
-    return result;
-}
-
-void pager_forget(struct paged_buffer *buffer)
-{
-    if (buffer->kept) {
-        /* Any of the work so far may be using it. */
-        streams_add_latest(&buffer->users);
-        budget_count_kept(-(int64_t)buffer->size);
-        buffer->kept = false;
-    }
-    residency_cache(buffer);
+    uint64_t before = vmm_bytes(AT_DEVICE);
+    budget_note_card_full(before - min_u64(round_up(bytes, shim.granularity), before));
+    budget_repay();
+    mover_trim(max_u64(residency_budget(), residency_held()));
+    wait_for_budget();
+    return !shim.error && vmm_bytes(AT_DEVICE) < before;
 }

@@ -1,39 +1,42 @@
-/* Makes each call's memory resident, whatever a plan says, and holds the process to its limit. */
+/* Maps each call's memory, whatever a plan says, and holds the process to its limit. */
 #ifndef FRUGAL_SHIM_PAGER_PAGER_H
 #define FRUGAL_SHIM_PAGER_PAGER_H
 
-#include "shim/memory/working_set.h"
+#include "shim/pager/eviction.h"
 
-/* The managed context has gone. */
+/* Starts the mover, once shim.chunk is set and the store is open. EXPECTED is the most that the
+ * plan has on the device in pageable buffers, or 0. Fails the shim if it cannot. */
+bool pager_start(uint64_t expected);
+
+/* The managed context has gone, and mover_stop has been called. */
 void pager_stop(void);
 
-/* Whether WORKING_SET can be on the device at once within the limit. */
-bool pager_fits(const struct working_set *working_set);
+/* Whether SET can be on the device at once within the limit. */
+bool pager_fits(const struct working_set *set);
 
-/* Waits until WORKING_SET are mapped, and pins them so that they stay. More than the limit is
- * allowed, with a message that names STEP, if the card has room and the run is not strict. A
- * failure has been reported and leaves nothing pinned. */
-CUresult pager_acquire(const struct working_set *working_set, const char *step);
+/* Waits until SET is mapped, and pins it. What does not fit the limit is mapped from the host. If
+ * the device cannot do that, the limit is passed with a message that names STEP, provided that the
+ * card has room and the run is not strict. NEXT_USE, which may be NULL, guides eviction.
+ *
+ * A failure has been reported and leaves nothing pinned. Lack of memory fails this call alone. */
+CUresult pager_acquire(struct working_set *set, const char *step, next_use_function *next_use);
 
-/* Ends the pin. USED is a mark behind the work that uses them. */
-void pager_release(const struct working_set *working_set, struct fence used);
+/* Unpins SET. USED is a fence behind the work that uses it. */
+void pager_release(const struct working_set *set, struct fence used);
 
-/* As pager_acquire and pager_release, for a call that touches nothing but must find WORKING_SET
- * mapped. Afterwards they go back, and what they DISPLACED returns, so that a plan finds all as it
- * was. */
-CUresult pager_borrow(const struct working_set *working_set, struct working_set *displaced);
-void pager_return(const struct working_set *working_set, const struct working_set *displaced);
+/* pager_acquire without counting a use, and the end of that pin. With DISPLACED it is for a call
+ * that only needs SET mapped: the chunks that it fetches are marked as borrowed, and those that it
+ * evicts are added to DISPLACED. */
+CUresult pager_pin(struct working_set *set, const char *purpose, struct working_set *displaced);
+void pager_unpin(const struct working_set *set);
 
-/* Waits until TARGETS are mapped whole, never to move again, and says so with REASON. */
-CUresult pager_keep(const struct working_set *targets, const char *reason);
-
-/* The same for the movable buffer at ADDRESS, if there is one. */
-CUresult pager_keep_address(CUdeviceptr address, const char *reason);
-
-/* The program has freed BUFFER, and no call names it. */
-void pager_forget(struct paged_buffer *buffer);
-
-/* budget_reserve, and then waits until the room is there. */
+/* BYTES are about to be allocated outside the pager. Frees as much of the limit, from cached
+ * allocations first, and waits until the driver has it back. Whatever the result, end the
+ * reservation with budget_recount(BYTES). */
 CUresult pager_reserve(uint64_t bytes);
+
+/* The card had no room for such an allocation although the limit has. Gives the driver BYTES back,
+ * or all it can, and waits for that. Returns whether it gave any, so that a retry may succeed. */
+bool pager_yield(uint64_t bytes);
 
 #endif

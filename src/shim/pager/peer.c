@@ -1,7 +1,7 @@
 #include "shim/pager/peer.h"
 
 #include "shim/memory/vmm.h"
-#include "shim/pager/pager.h"
+#include "shim/pager/keep.h"
 
 static struct sharer {
     CUcontext context;
@@ -40,13 +40,12 @@ CUresult peer_share(const struct working_set *working_set, CUcontext context)
     if (!sharer)
         return shim.error;
     uint64_t bit = (uint64_t)1 << (unsigned)sharer->device % 64;
-    WORKING_SET_EACH(operand, working_set)
-    {
+    WORKING_SET_EACH (operand, working_set) {
         struct paged_buffer *buffer = operand->buffer;
         /* Devices that are no peers refuse. A copy is then staged, and a kernel would have faulted
          * without the shim too. */
         if (!(buffer->shared & bit) && sharer->device != shim.device)
-            handles_grant(buffer->address, buffer->size, sharer->device);
+            vmm_grant(buffer->address, buffer->size, sharer->device);
         buffer->shared |= bit;
     }
     return CUDA_SUCCESS;

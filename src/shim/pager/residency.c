@@ -1,172 +1,241 @@
 #include "shim/pager/residency.h"
 
 #include "shim/memory/arena.h"
+#include "shim/memory/vmm.h"
 #include "shim/mover/mover.h"
 
-/* How many of the least recently used buffers are weighed as victims, which keeps the cost flat. */
-#define CANDIDATES 64
+/* Cached allocations and idle handles may add this share to the most that live buffers have held.
+ */
+#define CACHE_SHARE 8
 
-struct residency residency;
+static struct {
+    uint64_t budget, held, cached, now;
+    uint64_t stored;                 /* the bytes of chunks placed in the store */
+    uint64_t most_live, most_stored; /* on the device, and in the store */
+    struct paged_buffer *candidates;
+    struct size_cache cache;
+} table;
 
-static struct list by_use; /* live buffers with chunks on the device, least recent first */
-static struct size_cache cache;
+void residency_start(uint64_t expected)
+{
+    table.most_live = expected;
+}
 
 void residency_stop(void)
 {
-    memset(&residency, 0, sizeof residency);
-    memset(&cache, 0, sizeof cache);
-    by_use = (struct list){0};
+    memset(&table, 0, sizeof table);
+}
+
+uint64_t residency_budget(void)
+{
+    return table.budget;
+}
+
+void residency_set_budget(uint64_t budget)
+{
+    table.budget = budget;
+}
+
+uint64_t residency_held(void)
+{
+    return table.held;
+}
+
+uint64_t residency_cached(void)
+{
+    return table.cached;
+}
+
+uint64_t residency_now(void)
+{
+    return table.now;
+}
+
+void residency_tick(void)
+{
+    table.now++;
+}
+
+struct paged_buffer *residency_candidates(void)
+{
+    return table.candidates;
 }
 
 void residency_touch(struct paged_buffer *buffer)
 {
-    list_remove(&by_use, &buffer->by_use);
-    if (buffer->on_device && !buffer->kept && !buffer->freed)
-        list_append(&by_use, &buffer->by_use);
+    if (buffer->lru_prev)
+        DL_DELETE2(table.candidates, buffer, lru_prev, lru_next);
+    buffer->lru_prev = NULL;
+    if (!buffer->device_bytes || buffer->kept || buffer->freed)
+        return;
+    if (buffer->stays_mapped)
+        DL_PREPEND2(table.candidates, buffer, lru_prev, lru_next);
+    else
+        DL_APPEND2(table.candidates, buffer, lru_prev, lru_next);
 }
 
-void residency_bring(struct chunk *chunk)
+static void count(const struct chunk *chunk, int sign)
 {
-    bool with_data = chunk->place == ON_HOST;
-    chunk->place = ON_DEVICE;
-    chunk->owner->on_device++;
-    residency.held += chunk_size(chunk);
-    residency_touch(chunk->owner);
-    mover_bring(chunk, with_data, max_u64(residency.budget, residency.held));
+    struct paged_buffer *buffer = chunk->owner;
+    uint64_t change = (uint64_t)sign * chunk_size(chunk);
+    if (chunk->place == ON_DEVICE) {
+        buffer->device_bytes += change;
+        table.held += change;
+        table.cached += buffer->cached ? change : 0;
+    } else if (chunk->place != NOWHERE) {
+        buffer->in_place_bytes += chunk->place == IN_PLACE ? change : 0;
+        table.stored += change;
+    }
 }
 
-static void send(struct chunk *chunk, enum place place)
+static void set_place(struct chunk *chunk, enum place place)
 {
+    if (chunk->prefetched_at > chunk->owner->last_use)
+        shim.stats->wasted += chunk_size(chunk);
+    chunk->prefetched_at = 0;
+    count(chunk, -1);
     chunk->place = place;
-    chunk->gives_up_copy = false;
-    if (!--chunk->owner->on_device)
+    count(chunk, +1);
+    if (place == ON_DEVICE || !chunk->owner->device_bytes)
         residency_touch(chunk->owner);
-    residency.held -= chunk_size(chunk);
-    mover_send(chunk, place == ON_HOST);
-    if (residency.displaced && place == ON_HOST)
-        working_set_add(residency.displaced, chunk->owner, chunk_offset(chunk), 1, false);
 }
 
-static bool can_leave(const struct chunk *chunk)
+/* What live buffers, cached allocations and idle handles may come to, however large the budget. */
+static uint64_t cache_ceiling(void)
 {
-    return chunk->place == ON_DEVICE && !chunk->pins && !chunk->owner->pins && !chunk->owner->kept;
+    return table.most_live + max_u64(table.most_live / CACHE_SHARE, 2 * shim.chunk);
 }
 
-void residency_send(struct chunk *chunk, enum place place)
+/* A fetch waits for the memory of freed buffers before it takes more from the driver, but never for
+ * a copy while the budget has room. */
+static uint64_t device_ceiling(void)
 {
-    if (can_leave(chunk))
-        send(chunk, place);
+    table.most_live = max_u64(table.most_live, table.held - table.cached);
+    uint64_t wanted = max_u64(cache_ceiling() + mover_saving(), vmm_bytes(AT_DEVICE));
+    return max_u64(min_u64(wanted, table.budget), table.held);
 }
 
-static bool has_room(uint64_t bytes)
+/* Copies that only spare later evictions may take as much again as the evicted chunks. */
+static uint64_t store_ceiling(void)
 {
-    return residency.held + bytes <= residency.budget;
+    return max_u64(2 * table.most_stored, table.stored);
+}
+
+static void move(struct chunk *chunk, struct move_request request)
+{
+    request.from = chunk->place;
+    request.overlaps &= place_is_mapped(request.from) && place_is_mapped(request.to);
+    set_place(chunk, request.to);
+    if (request.to == ON_DEVICE)
+        table.most_stored = max_u64(table.most_stored, table.stored);
+    request.ceiling = request.to == ON_DEVICE ? device_ceiling() : store_ceiling();
+    mover_request(chunk, &request);
+}
+
+void residency_fetch(struct chunk *chunk)
+{
+    move(chunk, (struct move_request){.to = ON_DEVICE});
+}
+
+void residency_prefetch(struct chunk *chunk, bool release)
+{
+    move(chunk, (struct move_request){.to = ON_DEVICE,
+                                      .overlaps = chunk->owner->stays_mapped,
+                                      .releases_copy = release});
+    chunk->prefetched_at = chunk->last_use = table.now + 1;
+}
+
+void residency_evict(struct chunk *chunk)
+{
+    enum place place = chunk->owner->stays_mapped ? IN_PLACE : IN_STORE;
+    move(chunk, (struct move_request){.to = place, .overlaps = true});
+}
+
+void residency_drop(struct chunk *chunk)
+{
+    if (place_is_mapped(chunk->place) || chunk->jobs) {
+        move(chunk, (struct move_request){.to = NOWHERE});
+        return;
+    }
+    set_place(chunk, NOWHERE);
+    mover_forget_copy(chunk);
+}
+
+void residency_map_in_place(struct chunk *chunk, bool unused)
+{
+    move(chunk, (struct move_request){.to = IN_PLACE, .clears = unused && chunk->place == NOWHERE});
+}
+
+void residency_correct(struct chunk *chunk)
+{
+    enum place place = mover_place(chunk);
+    if (place != chunk->place)
+        set_place(chunk, place);
 }
 
 static void discard(struct paged_buffer *buffer)
 {
-    for (uint32_t i = 0; i < buffer->chunk_count; i++)
-        if (buffer->chunks[i].place == ON_DEVICE)
-            send(&buffer->chunks[i], NOWHERE);
+    BUFFER_EACH_CHUNK (chunk, buffer) {
+        if (chunk->place != NOWHERE)
+            residency_drop(chunk);
+    }
     arena_retire(buffer);
 }
 
-static bool discard_oldest_cached(void)
+static void uncache(struct paged_buffer *buffer)
 {
-    struct cache_entry *oldest = size_cache_oldest(&cache);
-    if (oldest) {
-        size_cache_take(&cache, oldest);
-        discard(CACHED_RECORD(oldest, paged_buffer));
-    }
-    return oldest;
+    size_cache_take(&table.cache, &buffer->cache_entry);
+    table.cached -= buffer->device_bytes;
+    buffer->cached = false;
 }
 
 bool residency_reclaim(uint64_t bytes)
 {
-    /* Room that is still being copied out comes later than a spare's would. */
+    /* Room that is still being copied out comes later than a cached allocation's would. */
     uint64_t slow = mover_leaving();
-    while (!has_room(bytes + slow) && discard_oldest_cached())
-        continue;
-    return has_room(bytes);
-}
-
-static struct chunk *first_to_leave(struct paged_buffer *buffer)
-{
-    for (uint32_t i = 0; !buffer->pins && i < buffer->chunk_count; i++)
-        if (can_leave(&buffer->chunks[i]))
-            return &buffer->chunks[i];
-    return NULL;
-}
-
-static bool users_have_finished(const struct paged_buffer *buffer)
-{
-    for (size_t i = 0; i < buffer->users.count; i++)
-        if (!fence_poll(buffer->users.items[i]))
-            return false;
-    return true;
-}
-
-/* Without a plan, one whose users have finished comes first: another's may be waiting for the very
- * step that wants the room. */
-static struct paged_buffer *choose_victim(void)
-{
-    struct paged_buffer *best = NULL;
-    uint64_t farthest = 0;
-    unsigned weighed = 0;
-    LIST_EACH (candidate, by_use, paged_buffer, by_use) {
-        if (!first_to_leave(candidate))
-            continue;
-        uint64_t distance = residency.next_use               ? residency.next_use(candidate)
-                            : users_have_finished(candidate) ? UINT64_MAX
-                                                             : 0;
-        if (!best || distance > farthest) {
-            best = candidate;
-            farthest = distance;
-        }
-        if (farthest == UINT64_MAX || ++weighed == CANDIDATES)
-            break;
+    uint64_t live = min_u64(table.held - table.cached + bytes, table.budget);
+    table.most_live = max_u64(table.most_live, live);
+    while (table.cache.oldest &&
+           (!residency_has_room(bytes + slow) || table.held + bytes > cache_ceiling())) {
+        struct paged_buffer *oldest = CACHED_RECORD(table.cache.oldest, paged_buffer);
+        uncache(oldest);
+        discard(oldest);
     }
-    return best;
-}
-
-bool residency_make_room(uint64_t bytes)
-{
-    residency_reclaim(bytes);
-    for (struct paged_buffer *victim; !has_room(bytes) && (victim = choose_victim());)
-        for (uint32_t i = 0; i < victim->chunk_count && !has_room(bytes); i++)
-            residency_send(&victim->chunks[i], ON_HOST);
-    return has_room(bytes);
-}
-
-void residency_evict_all(void)
-{
-    residency_make_room(residency.budget + 1);
+    return residency_has_room(bytes);
 }
 
 void residency_cache(struct paged_buffer *buffer)
 {
     residency_touch(buffer);
-    for (uint32_t i = 0; i < buffer->chunk_count; i++) {
-        struct chunk *chunk = &buffer->chunks[i];
-        if (chunk->place == ON_HOST)
-            chunk->place = NOWHERE;
-        mover_forget_copy(chunk);
+    BUFFER_EACH_CHUNK (chunk, buffer) {
+        if (chunk->place == ON_DEVICE) {
+            set_place(chunk, ON_DEVICE);
+            mover_forget_copy(chunk);
+        } else if (chunk->place != NOWHERE) {
+            residency_drop(chunk);
+        }
     }
     /* A peer's right of access must not pass to the next owner. */
-    if (buffer->on_device && !buffer->shared)
-        size_cache_put(&cache, &buffer->cache_entry, buffer->size);
-    else
+    if (!buffer->device_bytes || buffer->shared) {
         discard(buffer);
+        return;
+    }
+    size_cache_put(&table.cache, &buffer->cache_entry, buffer->size);
+    table.cached += buffer->device_bytes;
+    buffer->cached = true;
 }
 
 struct paged_buffer *residency_take_cached(uint64_t size, const struct tracked_stream *tracked)
 {
-    LIST_EACH (item, *size_cache_bucket(&cache, size), cache_entry, by_size) {
-        struct paged_buffer *cached = CACHED_RECORD(item, paged_buffer);
+    for (struct cache_entry *item = *size_cache_bucket(&table.cache, size); item;
+         item = item->next) {
+        struct paged_buffer *buffer = CACHED_RECORD(item, paged_buffer);
         if (item->size == size &&
-            (cached->freed_at.tracked == tracked || fence_poll(cached->freed_at))) {
-            size_cache_take(&cache, item);
-            return cached;
+            (buffer->freed_at.tracked == tracked || fence_poll(buffer->freed_at))) {
+            uncache(buffer);
+            buffer->last_use = buffer->last_whole_use = buffer->last_oversized_use = 0;
+            buffer->stays_mapped = buffer->subdivided = false;
+            return buffer;
         }
     }
     return NULL;

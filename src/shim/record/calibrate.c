@@ -85,10 +85,10 @@ static bool measure_mapping(struct handle *handle)
 
 bool calibrate(void)
 {
-    uint64_t size = min_u64(shim.chunk, residency.budget / shim.granularity * shim.granularity);
+    uint64_t size = min_u64(shim.chunk, residency_budget() / shim.granularity * shim.granularity);
     size = max_u64(size, shim.granularity);
     struct rig rig;
-    bool ready = shim_check(handle_create(size, &rig.handle), "cuMemCreate") &&
+    bool ready = shim_check(handle_create(AT_DEVICE, size, &rig.handle), "cuMemCreate") &&
                  handle_give_alias(rig.handle) && MUST(cuMemHostAlloc, (void **)&rig.host, size, 0);
     usage_note_peak();
     for (int direction = 0; ready && direction < 2; direction++)

@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 
-#include "shim/pager/residency.h"
+#include "shim/pager/pins.h"
+#include "shim/pager/prefetch.h"
 
 static struct plan plan;
 static struct follower *follower;
 static struct advice held_up; /* what is left of it; no buffer if there is none */
-static bool on_plan = true;
+static bool on_plan = true, knows_next_use;
 
 bool player_load(void)
 {
@@ -33,6 +34,11 @@ const struct plan *player_plan(void)
 static uint64_t next_use(const struct paged_buffer *buffer)
 {
     return follower_next_use(follower, &buffer->live);
+}
+
+next_use_function *player_next_use(void)
+{
+    return knows_next_use ? next_use : NULL;
 }
 
 static void diverge(const char *name, uint64_t step)
@@ -85,20 +91,15 @@ void player_release(struct paged_buffer *buffer)
 }
 
 /* False if a prefetch found no room; ADVICE is then what is left. */
-static bool carry_out(struct advice *advice, bool (*find_room)(uint64_t bytes))
+static bool carry_out(struct advice *advice, const struct eviction *eviction)
 {
     struct paged_buffer *buffer = (struct paged_buffer *)advice->buffer;
-    for (; advice->count && advice->first < buffer->chunk_count && !buffer->freed;
-         advice->first++, advice->count--) {
+    for (; advice->count && advice->first < buffer->chunk_count; advice->first++, advice->count--) {
         struct chunk *chunk = &buffer->chunks[advice->first];
-        if (advice->direction == TO_HOST) {
-            residency_send(chunk, ON_HOST);
-        } else if (chunk->place == ON_HOST) {
-            if (!find_room(chunk_size(chunk)))
-                return false;
-            chunk->gives_up_copy = advice->release;
-            residency_bring(chunk);
-        }
+        if (advice->direction == TO_HOST)
+            pager_offload(chunk);
+        else if (pager_prefetch(chunk, advice->release, eviction) == MOVE_NO_ROOM)
+            return false;
     }
     return true;
 }
@@ -113,25 +114,19 @@ static bool have_advice(void)
 /* A prefetch without room waits: the plan may count on a free that the program is about to make. */
 void player_advance(void)
 {
-    while (follower && have_advice() && carry_out(&held_up, residency_reclaim))
+    while (follower && have_advice() && carry_out(&held_up, NULL))
         held_up.buffer = NULL;
 }
 
 static void insist(const struct live_step *step, bool only_for_now)
 {
-    /* Pinned, so that making room for advice cannot evict what the step is about to use. */
-    WORKING_SET_EACH(operand, &step->working_set)
-    {
-        operand->buffer->pins++;
-    }
+    struct eviction eviction = {.next_use = player_next_use(), .spared = &step->working_set};
+    pins_on_wanted(&step->working_set, UINT64_MAX, +1);
     while (have_advice() && (held_up.now || !only_for_now)) {
-        carry_out(&held_up, residency_make_room);
+        carry_out(&held_up, &eviction);
         held_up.buffer = NULL;
     }
-    WORKING_SET_EACH(operand, &step->working_set)
-    {
-        operand->buffer->pins--;
-    }
+    pins_on_wanted(&step->working_set, UINT64_MAX, -1);
 }
 
 void player_step(const struct live_step *step)
@@ -150,7 +145,7 @@ void player_step(const struct live_step *step)
     if (!matched && on_plan)
         diverge(step->name->text, step->number);
     on_plan = matched;
-    residency.next_use = follower_expected(follower) ? next_use : NULL;
+    knows_next_use = follower_expected(follower);
     insist(step, true);
 }
 

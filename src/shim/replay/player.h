@@ -4,6 +4,7 @@
 #define FRUGAL_SHIM_REPLAY_PLAYER_H
 
 #include "shim/memory/step.h"
+#include "shim/pager/eviction.h"
 
 /* Reads this process's plan, the first time. Reports and returns false on failure. */
 bool player_load(void);
@@ -16,6 +17,9 @@ uint64_t player_start(void);
 
 /* Whether a buffer of BYTES allocated now is for the coming step, or there is no telling. */
 bool player_needs_soon(uint64_t bytes);
+
+/* What should guide eviction now, or NULL for the least recently used. */
+next_use_function *player_next_use(void);
 
 void player_allocate(struct paged_buffer *buffer);
 void player_release(struct paged_buffer *buffer);

@@ -5,9 +5,9 @@
 #include "shim/memory/digest_kernel.cu"
 
 KERNEL(frugal_digest, COST_BYTES(8 * count), (const unsigned long long *, words),
-       (unsigned long long, count), (unsigned long long *, sums))
+       (unsigned long long, count), (unsigned long long, first), (unsigned long long *, sums))
 {
-    frugal_digest(words, count, sums);
+    frugal_digest(words, count, first, sums);
 }
 
 KERNEL(frugal_digest_publish, COST_NS(0), (unsigned long long *, sums),

@@ -1,0 +1,152 @@
+#include "shim/memory/store.h"
+
+/* This share of the other device's free memory is left to its other users. */
+#define PEER_MARGIN 32
+
+static struct {
+    struct handle_pool pools[LOCATIONS];
+    uint64_t limits[LOCATIONS];
+    uint64_t host_room;      /* what the system had left when it was last asked */
+    uint64_t host_ceiling;   /* that, and what the store held then */
+    uint64_t ask_again_at;   /* a size of the host's share */
+    const char *room_source; /* what limits host_room */
+    const char *source;      /* what limits the host's share */
+} store;
+
+/* Other processes take and free memory too. The system's figure lags behind the store's growth, so
+ * one that has not changed says nothing new. */
+static void measure_host(void)
+{
+    uint64_t room = session_host_room(&store.room_source), held = vmm_bytes(AT_HOST);
+    uint64_t asked = shim.settings->host_limit;
+    if (room != store.host_room)
+        store.host_ceiling = held + room;
+    store.host_room = room;
+    store.ask_again_at = held + room / 8;
+    bool as_asked = asked && asked <= store.host_ceiling;
+    store.limits[AT_HOST] = as_asked ? asked : store.host_ceiling;
+    store.source = as_asked ? "--host-limit" : store.room_source;
+}
+
+bool store_start(const struct plan *plan)
+{
+    int ordinal = shim.settings->store;
+    if (ordinal == STORE_AS_PLANNED && plan->profile.store.present)
+        ordinal = (int)plan->profile.store.device;
+    measure_host();
+    uint64_t available = 0;
+    if (ordinal >= 0 && !vmm_open_peer(ordinal, &available))
+        return false;
+    store.limits[AT_PEER] = available - available / PEER_MARGIN;
+    return true;
+}
+
+void store_stop(void)
+{
+    for (enum location location = 0; location < LOCATIONS; location++)
+        handle_pool_clear(&store.pools[location]);
+    memset(&store, 0, sizeof store);
+}
+
+uint64_t store_limit(const char **source)
+{
+    *source = store.source;
+    return store.limits[AT_HOST] + store.limits[AT_PEER];
+}
+
+void store_retry(void)
+{
+    measure_host();
+}
+
+struct handle_pool *store_pool(enum location location)
+{
+    return &store.pools[location];
+}
+
+struct supply store_choose(enum location location, uint64_t size, uint64_t ceiling)
+{
+    return handle_pool_choose(&store.pools[location], size, vmm_bytes(location),
+                              min_u64(ceiling, store.limits[location]));
+}
+
+static bool has_room(enum location location, uint64_t bytes)
+{
+    return vmm_bytes(location) + bytes <= store.limits[location];
+}
+
+bool store_grow(enum location location, uint64_t bytes)
+{
+    if (location == AT_HOST && vmm_bytes(AT_HOST) + bytes > store.ask_again_at)
+        measure_host();
+    if (!has_room(location, bytes))
+        return false;
+    struct handle *handle;
+    CUresult result = handle_create(location, bytes, &handle);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        store.limits[location] = vmm_bytes(location);
+        store.source = location == AT_HOST ? "the system" : store.source;
+        return false;
+    }
+    if (!shim_check(result, "allocating memory for evicted chunks") || !handle_give_alias(handle))
+        return false;
+    handle_pool_give(&store.pools[location], handle);
+    shim.stats->host = max_u64(shim.stats->host, vmm_bytes(AT_HOST));
+    shim.stats->store = max_u64(shim.stats->store, vmm_bytes(AT_PEER));
+    return true;
+}
+
+void store_give(struct handle *backing)
+{
+    if (backing)
+        handle_pool_give(&store.pools[backing->location], backing);
+}
+
+static uint64_t total_bytes(void)
+{
+    return vmm_bytes(AT_HOST) + vmm_bytes(AT_PEER);
+}
+
+static bool grow_anywhere(uint64_t bytes)
+{
+    return store_grow(AT_PEER, bytes) || store_grow(AT_HOST, bytes);
+}
+
+bool store_reserve(uint64_t total)
+{
+    total = round_up(total, shim.granularity);
+    while (total_bytes() < total)
+        if (!grow_anywhere(min_u64(shim.chunk, total - total_bytes())))
+            return false;
+    return true;
+}
+
+/* Handles of the sizes that the plan's first offloads will ask for. */
+static bool grow_for_offloads(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->moves.count; i++) {
+        const struct move *move = &plan->moves.items[i];
+        uint64_t size = round_up(plan->profile.buffers[move->buffer].bytes, shim.granularity);
+        uint64_t end = min_u64(size, ((uint64_t)move->first + move->count) * shim.chunk);
+        for (uint64_t at = move->first * shim.chunk; move->direction == TO_HOST && at < end;
+             at += shim.chunk) {
+            uint64_t bytes = min_u64(shim.chunk, end - at);
+            if (total_bytes() + bytes > plan->predicted.host)
+                return true;
+            if (!grow_anywhere(bytes))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool store_prepare(const struct plan *plan)
+{
+    if (grow_for_offloads(plan) && store_reserve(plan->predicted.host))
+        return true;
+    if (shim_fail(CUDA_ERROR_OUT_OF_MEMORY))
+        message("cannot page-lock the %s of host memory that the plan needs: %s allows only %s",
+                size_text(plan->predicted.host).text, store.source,
+                size_text(store.limits[AT_HOST]).text);
+    return false;
+}

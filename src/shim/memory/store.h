@@ -1,0 +1,40 @@
+/* The store: where evicted chunks are kept. That is page-locked host memory, which grows with need,
+ * or another device's memory first if --store names one. */
+#ifndef FRUGAL_SHIM_MEMORY_STORE_H
+#define FRUGAL_SHIM_MEMORY_STORE_H
+
+#include "shim/memory/handle_pool.h"
+
+/* Opens the store that the settings name, or else PLAN does. Reports why if it cannot. */
+bool store_start(const struct plan *plan);
+
+/* Creates the memory that PLAN needs now, since locking pages is slow. Fails the shim if it cannot.
+ */
+bool store_prepare(const struct plan *plan);
+
+/* vmm_stop releases the memory. */
+void store_stop(void);
+
+/* The most that it can hold at present, and in *SOURCE what limits the host's share. */
+uint64_t store_limit(const char **source);
+
+/* Grows it to TOTAL bytes, and says whether the system allowed that. Waits. */
+bool store_reserve(uint64_t total);
+
+/* The pool of AT_HOST or AT_PEER. */
+struct handle_pool *store_pool(enum location location);
+
+/* The next thing to do for a backing of SIZE at LOCATION, if the handles there may come to no more
+ * than CEILING and the store's own limit. Changes nothing. */
+struct supply store_choose(enum location location, uint64_t size, uint64_t ceiling);
+
+/* Adds an idle handle of BYTES. If the system refuses, the limit becomes what there is. Waits. */
+bool store_grow(enum location location, uint64_t bytes);
+
+/* Lets the host's share try to grow again after a refusal. */
+void store_retry(void);
+
+/* Takes BACKING back. It may be NULL. */
+void store_give(struct handle *backing);
+
+#endif

@@ -1,0 +1,92 @@
+/* Digests prove a chunk unchanged, which spares its eviction the copy. */
+#include "shim/memory/digest.h"
+#include "shim/mover/job.h"
+
+/* A slow link's rate. A digest that takes longer than a copy at this rate is late. */
+#define ASSUMED_BYTES_A_MS 2.5e7
+
+void digests_begin(struct job *job, struct handle *backing)
+{
+    job->digested = digest_backing(mover.digests, backing);
+    fence_watch(job->digested, mover_advance);
+}
+
+static struct job *first_answered(enum stage stage)
+{
+    struct job *job = mover.stages[stage];
+    return job && fence_passed(job->digested) ? job : NULL;
+}
+
+void digests_collect(void)
+{
+    for (struct job *job; (job = first_answered(COMPARING));) {
+        if (job->cancelled ||
+            !digest_equal(digest_answer(digest_slot(job->source)), job->chunk->digest)) {
+            job_proceed(job);
+            continue;
+        }
+        shim.stats->dropped += job->size;
+        job_attach(job);
+    }
+    for (struct job *job; (job = first_answered(DIGESTING));) {
+        job->chunk->digest = digest_answer(digest_slot(job->target));
+        job->chunk->has_digest = true;
+        job_attach(job);
+    }
+}
+
+/* Lateness is judged by the device's clock, which a host that is short of processors cannot
+ * disturb. */
+static struct {
+    CUstream stream;
+    CUevent events[2];
+    uint64_t job; /* the number, plus 1, of the one being waited for */
+    bool timing;  /* the first event has been recorded for it */
+} watch;
+
+bool digests_start(void)
+{
+    watch.job = 0;
+    return MUST(cuStreamCreateWithPriority, &watch.stream, CU_STREAM_NON_BLOCKING, 0) &&
+           MUST(cuEventCreate, &watch.events[0], CU_EVENT_BLOCKING_SYNC) &&
+           MUST(cuEventCreate, &watch.events[1], CU_EVENT_BLOCKING_SYNC);
+}
+
+static double milliseconds_waited(void)
+{
+    float milliseconds = 0;
+    CUevent event = watch.events[watch.timing];
+    shim_unlock();
+    if (MUST(cuEventRecord, event, watch.stream) && MUST(cuEventSynchronize, event) && watch.timing)
+        MUST(cuEventElapsedTime, &milliseconds, watch.events[0], event);
+    shim_lock();
+    watch.timing = true;
+    return milliseconds;
+}
+
+static struct job *first_waiting(void)
+{
+    return mover.stages[COMPARING] ? mover.stages[COMPARING] : mover.stages[DIGESTING];
+}
+
+bool digests_hurry(void)
+{
+    struct job *job = first_waiting();
+    if (!job)
+        return false;
+    if (watch.job != job->number + 1) {
+        watch.job = job->number + 1;
+        watch.timing = false;
+        return true;
+    }
+    double allowed = 1 + (double)job->size / ASSUMED_BYTES_A_MS;
+    if (milliseconds_waited() <= allowed || !(job = first_waiting()) ||
+        watch.job != job->number + 1)
+        return true;
+    if (job->stage == COMPARING)
+        job_proceed(job);
+    else
+        job_attach(job);
+    mover_advance();
+    return true;
+}

@@ -1,0 +1,86 @@
+/* The unmapper takes a chunk from the program, and the mapper shows it its new memory. */
+#include "shim/mover/job.h"
+
+/* A mapping changes only while no kernel that may reach the chunk is in flight. Kernels that do
+ * not overlap with the job wait for it, so only those from before it count. */
+static bool is_unused(const struct job *job)
+{
+    const struct paged_buffer *buffer = job->chunk->owner;
+    return fences_passed(&job->users) &&
+           (!job->request.overlaps || (!buffer->launching && fences_passed(&buffer->overlapping)));
+}
+
+static struct job *pick_to_unmap(void)
+{
+    for (struct job *job = mover.stages[UNMAPPING]; job; job = job->next)
+        if (is_unused(job))
+            return job;
+    for (struct job *job = mover.stages[DETACHING]; job; job = job->next)
+        if (job->cancelled || is_unused(job))
+            return job;
+    return NULL;
+}
+
+static bool unmap(struct chunk *chunk)
+{
+    struct handle *backing = chunk->mapped;
+    chunk->mapped = NULL;
+    return backing_unmap(backing);
+}
+
+static void detach(struct job *job)
+{
+    struct chunk *chunk = job->chunk;
+    job->was_mapped = chunk->mapped;
+    if (job->request.overlaps ? !backing_protect(chunk->mapped) : !unmap(chunk))
+        return;
+    if (job->source && job->source == chunk->device) {
+        if (!backing_give_alias(job->source))
+            return;
+        digests_begin(job, job->source);
+        if (chunk->has_digest && job->target == chunk->stored) {
+            job_move(job, COMPARING);
+            return;
+        }
+    } else if (job->source && chunk->cleared && job_is_fetch(job)) {
+        job->is_clear = backing_is_clear(job->source);
+    }
+    job_proceed(job);
+}
+
+static void detach_or_unmap(struct job *job)
+{
+    if (job->stage == UNMAPPING) {
+        if (unmap(job->chunk))
+            job_attach(job);
+    } else if (job->cancelled) {
+        job_proceed(job);
+    } else {
+        detach(job);
+    }
+}
+
+const struct worker unmapper = {.pick = pick_to_unmap, .work = detach_or_unmap};
+
+static struct job *pick_to_map(void)
+{
+    return mover.stages[MAPPING];
+}
+
+static void map(struct job *job)
+{
+    struct chunk *chunk = job->chunk;
+    struct handle *backing = job->target;
+    /* Kernels may write the stored copy from now on. */
+    chunk->has_digest &= backing->location == AT_DEVICE;
+    if (job->request.clears && !job->cancelled && backing->location == AT_HOST) {
+        backing_clear(backing);
+        chunk->cleared = true;
+    }
+    if (backing_map(backing, chunk_address(chunk))) {
+        chunk->mapped = backing;
+        job_finish(job);
+    }
+}
+
+const struct worker mapper = {.pick = pick_to_map, .work = map};

@@ -1,0 +1,252 @@
+#include "shim/pager/placement.h"
+
+#include "shim/pager/budget.h"
+#include "shim/pager/pins.h"
+#include "shim/pager/residency.h"
+
+/* In an oversized step, a buffer is small if the largest is this many times its size. */
+#define SMALL_RATIO 4
+
+/* What the call being placed wants on the device. */
+static struct {
+    uint64_t stamp;
+    uint64_t wanted, missing; /* bytes, without those of non-evictable buffers */
+    struct chunk **chunks;    /* the missing ones */
+    size_t count, capacity;
+} survey;
+
+static void survey_chunk(struct operand *operand, struct chunk *chunk, bool only_mapped)
+{
+    if (chunk->wanted_in == survey.stamp || chunk->left_in == survey.stamp)
+        return;
+    chunk->wanted_in = survey.stamp;
+    if (chunk->place == IN_PLACE && (only_mapped || chunk_is_pinned(chunk))) {
+        operand->in_place += chunk_size(chunk);
+        return;
+    }
+    survey.wanted += chunk->owner->kept ? 0 : chunk_size(chunk);
+    if (chunk->place != ON_DEVICE &&
+        shim_have_memory(ARRAY_RESERVE(survey.chunks, survey.capacity, survey.count + 1))) {
+        survey.chunks[survey.count++] = chunk;
+        survey.missing += chunk_size(chunk);
+    }
+}
+
+static void survey_advice(const struct working_set *set, const struct part *part)
+{
+    PART_EACH_CHUNK (chunk, set, part) {
+        if (chunk->left_in != survey.stamp && chunk->place != ON_DEVICE)
+            part_operand(set, part)->in_place += chunk_size(chunk);
+        chunk->left_in = survey.stamp;
+    }
+}
+
+static void take_survey(struct working_set *set, bool only_mapped)
+{
+    survey.stamp++;
+    survey.wanted = survey.missing = survey.count = 0;
+    WORKING_SET_EACH (operand, set) {
+        operand->in_place = 0;
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        if (part->kind == PART_IN_PLACE)
+            survey_advice(set, part);
+    }
+    WORKING_SET_EACH (operand, set) {
+        struct paged_buffer *buffer = operand->buffer;
+        if (operand->reach != REACH_WHOLE)
+            continue;
+        if (buffer_is_on_device(buffer)) {
+            survey.wanted += buffer->kept ? 0 : buffer->size;
+            continue;
+        }
+        BUFFER_EACH_CHUNK (chunk, buffer) {
+            survey_chunk(operand, chunk, only_mapped);
+        }
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        if (part_operand(set, part)->reach == REACH_WHOLE)
+            continue;
+        PART_EACH_CHUNK (chunk, set, part) {
+            survey_chunk(part_operand(set, part), chunk, only_mapped);
+        }
+    }
+}
+
+static void fetch(struct chunk *chunk, const struct placement *placement)
+{
+    static const struct paged_buffer *counted_buffer;
+    static uint64_t counted_stamp;
+    if (placement->only_mapped) {
+        chunk->borrowed = true;
+        chunk->borrowed_from = chunk->place;
+    } else if (chunk->place != NOWHERE && !chunk->cleared) {
+        shim.stats->demand_fetches +=
+            chunk->owner != counted_buffer || counted_stamp != survey.stamp;
+        shim.stats->demand_bytes += chunk_size(chunk);
+        shim.stats->last_demand_step = shim.stats->steps - 1;
+        counted_buffer = chunk->owner;
+        counted_stamp = survey.stamp;
+    }
+    residency_fetch(chunk);
+}
+
+static void fetch_all(const struct placement *placement)
+{
+    for (size_t i = 0; i < survey.count; i++)
+        fetch(survey.chunks[i], placement);
+}
+
+static bool make_room_for_all(const struct working_set *set, const struct placement *placement)
+{
+    struct eviction eviction = placement->eviction;
+    eviction.spared = set;
+    return eviction_make_room(survey.missing, &eviction);
+}
+
+/* The size up to which an oversized step's buffers go to the device even at the cost of its large
+ * ones. Kernels tend to write such buffers, or to read them many times. */
+static uint64_t small_size(const struct working_set *set)
+{
+    uint64_t size = 0;
+    WORKING_SET_EACH (operand, set) {
+        size = max_u64(size, operand->buffer->size);
+    }
+    for (size /= SMALL_RATIO;; size /= 2) {
+        uint64_t total = 0;
+        WORKING_SET_EACH (operand, set) {
+            total += operand->buffer->size <= size ? operand->buffer->size : 0;
+        }
+        if (!total || budget_allows(total + total / 3))
+            return size;
+    }
+}
+
+/* Fetches the missing chunks of buffers of at most LARGEST bytes, as far as room can be made. */
+static void fetch_what_fits(const struct working_set *set, const struct placement *placement,
+                            uint64_t largest, bool sticky)
+{
+    struct eviction eviction = placement->eviction;
+    const struct paged_buffer *no_room_for = NULL;
+    pins_on_wanted(set, largest, +1);
+    for (size_t i = 0; i < survey.count; i++) {
+        struct chunk *chunk = survey.chunks[i];
+        if (chunk->place == ON_DEVICE || chunk->owner->size > largest)
+            continue;
+        eviction.newcomer = sticky ? chunk->owner : NULL;
+        bool evicts = placement->mode < PLACE_IN_FREE_ROOM && chunk->owner != no_room_for;
+        if (evicts ? eviction_make_room(chunk_size(chunk), &eviction)
+                   : residency_reclaim(chunk_size(chunk)))
+            fetch(chunk, placement);
+        else
+            no_room_for = chunk->owner;
+    }
+    pins_on_wanted(set, largest, -1);
+}
+
+static void place_partly(struct working_set *set, const struct placement *placement)
+{
+    if (placement->mode != PLACE_WHERE_IT_IS) {
+        fetch_what_fits(set, placement, small_size(set), false);
+        take_survey(set, placement->only_mapped);
+        fetch_what_fits(set, placement, UINT64_MAX, true);
+    }
+    for (size_t i = 0; i < survey.count; i++) {
+        struct chunk *chunk = survey.chunks[i];
+        if (chunk->place == ON_DEVICE)
+            continue;
+        working_set_find(set, chunk->owner)->in_place += chunk_size(chunk);
+        if (chunk->place != IN_PLACE)
+            residency_map_in_place(chunk, false);
+    }
+}
+
+/* Maps what the call does not want on the device but may reach. */
+static void map_the_rest(struct working_set *set)
+{
+    set->in_place = 0;
+    WORKING_SET_EACH (operand, set) {
+        set->in_place += operand->in_place;
+        if (!operand_is_whole(operand) || buffer_is_mapped(operand->buffer))
+            continue;
+        BUFFER_EACH_CHUNK (chunk, operand->buffer) {
+            if (!place_is_mapped(chunk->place))
+                residency_map_in_place(chunk, chunk->left_in != survey.stamp);
+        }
+    }
+}
+
+/* Each kernel touches little of a pool. If pools take turns in oversized steps, then fetching one
+ * whole for a step that happens to fit would move far more than the step reads. */
+static bool lacks_part_of_a_pool(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        const struct paged_buffer *buffer = operand->buffer;
+        if (operand->reach == REACH_WHOLE && buffer->subdivided && !buffer_is_on_device(buffer) &&
+            buffer->size >= residency_budget() / SMALL_RATIO &&
+            eviction_is_recent(buffer->last_oversized_use))
+            return true;
+    }
+    return false;
+}
+
+static void note_oversized(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        operand->buffer->last_oversized_use = residency_now() + 1;
+    }
+}
+
+static enum placement_outcome place_missing(struct working_set *set,
+                                            const struct placement *placement)
+{
+    bool fits = budget_allows(survey.wanted), in_place = budget_allows_in_place();
+    bool whole =
+        !in_place || (fits && placement->mode == PLACE_WHOLE && !lacks_part_of_a_pool(set));
+    if (whole && placement->others_wait && !residency_reclaim(survey.missing))
+        return PLACEMENT_BLOCKED;
+    if (whole && make_room_for_all(set, placement)) {
+        fetch_all(placement);
+        return PLACED;
+    }
+    if (whole && placement->others_pin)
+        return survey.missing ? PLACEMENT_BLOCKED : PLACED;
+    if (in_place) {
+        place_partly(set, placement);
+        if (!fits)
+            note_oversized(set);
+        return PLACED;
+    }
+    if (!budget_exceed(set, survey.missing, placement->step))
+        return PLACEMENT_REFUSED;
+    fetch_all(placement);
+    return PLACED;
+}
+
+enum placement_outcome placement_arrange(struct working_set *set, const struct placement *placement)
+{
+    take_survey(set, placement->only_mapped);
+    bool over_limit = !shim.card->in_place && budget_is_overdrawn() && !placement->others_pin;
+    enum placement_outcome outcome =
+        survey.missing || over_limit ? place_missing(set, placement) : PLACED;
+    if (outcome == PLACED)
+        map_the_rest(set);
+    return outcome;
+}
+
+bool placement_holds(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        if (operand_is_whole(operand) && !buffer_is_mapped(operand->buffer))
+            return false;
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        if (buffer_is_mapped(part_operand(set, part)->buffer))
+            continue;
+        PART_EACH_CHUNK (chunk, set, part) {
+            if (!place_is_mapped(chunk->place))
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+#include "shim/pager/prefetch.h"
+
+#include "shim/pager/residency.h"
+
+enum move_outcome pager_offload(struct chunk *chunk)
+{
+    if (chunk->place != ON_DEVICE || chunk_is_pinned(chunk) || chunk->owner->freed)
+        return MOVE_SKIPPED;
+    residency_evict(chunk);
+    return MOVE_STARTED;
+}
+
+enum move_outcome pager_prefetch(struct chunk *chunk, bool release, const struct eviction *eviction)
+{
+    if (chunk->place == ON_DEVICE || chunk->place == NOWHERE || chunk_is_pinned(chunk) ||
+        chunk->owner->freed)
+        return MOVE_SKIPPED;
+    uint64_t size = chunk_size(chunk);
+    if (eviction ? !eviction_make_room(size, eviction) : !residency_reclaim(size))
+        return MOVE_NO_ROOM;
+    shim.stats->prefetched += size;
+    residency_prefetch(chunk, release);
+    return MOVE_STARTED;
+}
+
+uint64_t pager_room(void)
+{
+    uint64_t live = residency_held() - residency_cached();
+    return residency_budget() - min_u64(live, residency_budget());
+}
