@@ -209,7 +209,10 @@ START_TEST(the_digest_runs_beside_a_long_kernel)
     CUstream stream = new_stream();
     CUdeviceptr word = new_word(0), data = new_word(0), sums = new_word(0);
     uint64_t count = GRANULE / 8;
-    CU(cuModuleLoadData(&digests, ".visible .entry frugal_digest("));
+    CU(cuModuleLoadData(
+        &digests, ".version 6.3 .target sm_75 .address_size 64 "
+                  ".entry frugal_digest(.param .u64 data, .param .u64 count, .param .u64 sums) "
+                  "{ .reg .u64 to; ld.param.u64 to, [sums]; st.global.u32 [to], 1; }"));
     add(NULL, word, word, 1);
     kit_launch(kit_function(digests, "frugal_digest"), count, stream,
                ARGUMENTS(&data, &count, &sums));

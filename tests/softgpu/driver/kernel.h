@@ -16,10 +16,11 @@ void kernel_set_attribute(struct work *work, CUlaunchAttributeID id,
 /* A malloc'd kernelParams or extra array, as the launch had, that points into WORK. */
 void **kernel_argument_list(struct work *work);
 
+const struct function *kernel_function(const struct work *work);
 const char *kernel_name(const struct work *work);
 bool kernel_is_digest(const struct work *work);
 
 /* Runs the kernel, and returns its time but for what it told traffic.h of. */
-uint64_t kernel_run(const struct work *work, int device);
+uint64_t kernel_run(const struct work *work);
 
 #endif

@@ -178,7 +178,7 @@ static void run_kernel(struct engine *engine, struct operation *operation)
 {
     struct traffic traffic = {0};
     traffic_begin_kernel(&traffic);
-    engine->kernel_ns = driver.fault ? 0 : kernel_run(&operation->work, operation->device);
+    engine->kernel_ns = driver.fault ? 0 : kernel_run(&operation->work);
     operation->end = max_u64(now, operation->start + engine->kernel_ns);
     operation->start = operation->end - engine->kernel_ns;
     operation->late = false;
