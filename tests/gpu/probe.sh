@@ -37,11 +37,41 @@ holds "$(grep -c 'to the device, .*: 0.04 GB/s$' out) == 4"
 holds "$(grep -c 'to the host, .*: 0.02 GB/s$' out) == 4"
 
 expect 0 probe placements
-contains out '^reserving .*: works$'
-contains out '^one handle at two addresses: works$'
-SOFTGPU_FAIL=cuMemMap:2:801 expect 0 probe placements
-contains out '^one handle at two addresses: REFUSED, CUDA_ERROR_NOT_SUPPORTED from cuMemMap'
-contains out '^a handle on the host: '
+contains out '^the same with a high hint: lands at 0x[0-9a-f]{12}$'
+holds "$(grep -c ': works$' out) == 3"
+SOFTGPU_FAIL=cuMemMap:2:801 SOFTGPU_HOST_HANDLES=0 SOFTGPU_HINTS=0 expect 0 probe placements
+[[ ${FRUGAL_SANITIZE:-} ]] || contains out 'high hint: lands at 0x302000000, TOO LOW$'
+contains out '^one device handle at two addresses: REFUSED, CUDA_ERROR_NOT_SUPPORTED from cuMemMap'
+contains out '^the same anywhere on the host: REFUSED'
+
+# The link carries whole sectors of 32 bytes, and nothing is cached.
+SOFTGPU_TO_DEVICE=40MB SOFTGPU_TO_HOST=16MB SOFTGPU_LATENCY=0us expect 0 probe in-place
+contains out '^on the host, reading: 0.04 GB/s$'
+contains out '^on the host, reading again: 0.04 GB/s$'
+contains out '^on the host, writing: 0.016 GB/s$'
+contains out '^on the host, writing one word of each line: 0.002 GB/s$'
+contains out '^half on the host, reading: 0.08 GB/s$'
+holds "$(grep -c 'the result: right$' out) == 2"
+contains out '^a copy from it: 0.04 GB/s, and the call does not block$'
+SOFTGPU_HOST_HANDLES=2 expect 0 probe in-place
+contains out 'REFUSED, CUDA_ERROR_OPERATING_SYSTEM from cuMemCreate'
+
+expect 0 probe waits
+holds "$(grep -c ': waits$' out) == 3"
+SOFTGPU_SYNC_ALL=0 expect 0 probe waits
+contains out 'a copy from an array: DOES NOT WAIT$'
+
+expect 77 probe peer
+SOFTGPU_DEVICES=2 SOFTGPU_LATENCY=0us expect 0 probe peer
+contains out 'with peer access: work, at 0.3 GB/s$'
+SOFTGPU_DEVICES=2 SOFTGPU_LATENCY=0us SOFTGPU_PEERS=0 expect 0 probe peer
+contains out 'without peer access: work, at 0.026 GB/s$'
+
+for experiment in read-only read-only-host; do
+    expect 0 probe $experiment
+    contains out '^reading after a change to read-only: works$'
+    contains out 'read-only chunk .*: faults with error 700$'
+done
 
 expect 0 probe protection
 contains out '^copying out through an alias after an unmap: works$'

@@ -6,8 +6,6 @@
 #include "base/size.h"
 #include "probe.h"
 
-enum { EXIT_SKIPPED = 77 };
-
 static int (*cupti_timestamp)(uint64_t *ns);
 
 double probe_now(void)
@@ -61,6 +59,8 @@ static struct probe start(void)
         exit(EXIT_SKIPPED);
     }
     void *cupti = dlopen("libcupti.so.13", RTLD_NOW);
+    if (!cupti)
+        cupti = dlopen("libcupti.so.12", RTLD_NOW);
     if (cupti)
         *(void **)&cupti_timestamp = dlsym(cupti, "cuptiGetTimestamp");
 
@@ -84,10 +84,18 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(const struct probe *probe);
     } experiments[] = {
-        {"device", describe_device},      {"blocking", probe_blocking},
-        {"stalls", probe_stalls},         {"costs", probe_costs},
-        {"copies", probe_copies},         {"placements", probe_placements},
+        {"device", describe_device},
+        {"blocking", probe_blocking},
+        {"stalls", probe_stalls},
+        {"costs", probe_costs},
+        {"copies", probe_copies},
+        {"placements", probe_placements},
         {"protection", probe_protection},
+        {"read-only", probe_read_only},
+        {"read-only-host", probe_read_only_host},
+        {"in-place", probe_in_place},
+        {"waits", probe_waits},
+        {"peer", probe_peer},
     };
 
     /* What was found before a hang must reach the report. */

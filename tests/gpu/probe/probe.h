@@ -8,6 +8,8 @@
 
 #include "../../softgpu/kit/program.h"
 
+enum { EXIT_SKIPPED = 77 };
+
 struct probe {
     CUcontext context;
     CUmodule module;
@@ -28,7 +30,12 @@ void probe_stalls(const struct probe *probe);
 void probe_costs(const struct probe *probe);
 void probe_copies(const struct probe *probe);
 void probe_placements(const struct probe *probe);
-/* Ends in a fault, after which the process cannot use the device. */
+void probe_in_place(const struct probe *probe);
+void probe_waits(const struct probe *probe);
+void probe_peer(const struct probe *probe);
+/* Each of these ends in a fault, after which the process cannot use the device. */
 void probe_protection(const struct probe *probe);
+void probe_read_only(const struct probe *probe);
+void probe_read_only_host(const struct probe *probe);
 
 #endif
