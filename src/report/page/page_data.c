@@ -40,19 +40,20 @@ static void add_stretch(struct page *page, enum lane lane, double start, double 
                         struct stretch stretch)
 {
     struct stretches *list = &page->lanes[lane];
+    XRESERVE(list->items, list->capacity, list->count + 1);
     struct stretch *last = list->count ? &list->items[list->count - 1] : NULL;
     stretch.start = round(start);
     stretch.end = round(end);
     stretch.busy = stretch.longest = stretch.end - stretch.start;
     stretch.count = 1;
-    bool is_next_chunk = lane >= INWARD && last && last->buffer == stretch.buffer;
-    bool is_same_level = lane == UNPLANNED && last && last->bytes == stretch.bytes;
-    if ((is_next_chunk || is_same_level) && last->end == stretch.start) {
+    bool adjoins = last && last->end == stretch.start;
+    bool is_next_chunk = lane >= INWARD && adjoins && last->buffer == stretch.buffer;
+    bool is_same_level = lane == UNPLANNED && adjoins && last->bytes == stretch.bytes;
+    if (is_next_chunk || is_same_level) {
         last->end = stretch.end;
         last->busy = last->longest = last->end - last->start;
         last->bytes += is_next_chunk ? stretch.bytes : 0;
     } else if (stretch.busy > 0) {
-        XRESERVE(list->items, list->capacity, list->count + 1);
         list->items[list->count++] = stretch;
     }
 }
