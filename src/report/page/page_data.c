@@ -36,26 +36,31 @@ struct page {
     json_t *texts, *known, *buffers;
 };
 
+/* Lengthens LAST if NEXT is the next chunk of its copy, or more time at its level. */
+static bool extend(struct stretch *last, const struct stretch *next, enum lane lane)
+{
+    bool is_next_chunk = lane >= INWARD && last->buffer == next->buffer;
+    bool is_same_level = lane == UNPLANNED && last->bytes == next->bytes;
+    if (last->end != next->start || !(is_next_chunk || is_same_level))
+        return false;
+    last->end = next->end;
+    last->busy = last->longest = last->end - last->start;
+    last->bytes += is_next_chunk ? next->bytes : 0;
+    return true;
+}
+
 static void add_stretch(struct page *page, enum lane lane, double start, double end,
                         struct stretch stretch)
 {
     struct stretches *list = &page->lanes[lane];
-    XRESERVE(list->items, list->capacity, list->count + 1);
-    struct stretch *last = list->count ? &list->items[list->count - 1] : NULL;
     stretch.start = round(start);
     stretch.end = round(end);
     stretch.busy = stretch.longest = stretch.end - stretch.start;
     stretch.count = 1;
-    bool adjoins = last && last->end == stretch.start;
-    bool is_next_chunk = lane >= INWARD && adjoins && last->buffer == stretch.buffer;
-    bool is_same_level = lane == UNPLANNED && adjoins && last->bytes == stretch.bytes;
-    if (is_next_chunk || is_same_level) {
-        last->end = stretch.end;
-        last->busy = last->longest = last->end - last->start;
-        last->bytes += is_next_chunk ? stretch.bytes : 0;
-    } else if (stretch.busy > 0) {
-        list->items[list->count++] = stretch;
-    }
+    if (stretch.busy <= 0 || (list->count && extend(&list->items[list->count - 1], &stretch, lane)))
+        return;
+    XRESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = stretch;
 }
 
 static void note_step(void *context, const struct step_event *event)

@@ -181,6 +181,25 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     free(buffer);
 }
 
+static uint64_t far_clock(void)
+{
+    return UINT64_C(1) << 60;
+}
+
+START_TEST(a_timestamp_callback_comes_first_and_moves_the_records_alone)
+{
+    ck_assert(!cuptiActivityRegisterTimestampCallback(far_clock));
+    start(0);
+    ck_assert(cuptiActivityRegisterTimestampCallback(far_clock));
+    CUdeviceptr word = new_word(0);
+    ck_assert(!cuptiActivityRegisterCallbacks(lend_buffer, read_buffer));
+    ck_assert(!cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    add(NULL, word, word, 1);
+    CU(cuCtxSynchronize());
+    cuptiActivityFlushAll(0);
+    ck_assert(kernel_record.start >= far_clock() && virtual_ns() < far_clock());
+}
+
 START_TEST(cupti_times_finished_kernels_and_correlates_only_with_driver_records)
 {
     start(0);
@@ -202,8 +221,9 @@ START_TEST(cupti_times_finished_kernels_and_correlates_only_with_driver_records)
     ck_assert_uint_eq(correlation_record.correlationId, _i ? kernel_record.correlationId : 0);
 }
 
-START_TEST(the_digest_runs_beside_a_long_kernel)
+START_TEST(the_digest_runs_beside_a_long_kernel_or_waits_for_it)
 {
+    set_number("SOFTGPU_DIGESTS_WAIT", _i);
     start(0);
     CUmodule digests;
     CUstream stream = new_stream();
@@ -217,7 +237,7 @@ START_TEST(the_digest_runs_beside_a_long_kernel)
     kit_launch(kit_function(digests, "frugal_digest"), count, stream,
                ARGUMENTS(&data, &count, &sums));
     CU(cuStreamSynchronize(stream));
-    EXPECT(NOT_READY, cuStreamQuery(NULL));
+    ck_assert_int_eq(cuStreamQuery(NULL), _i ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
     ck_assert_uint_ne(read_word(sums), 0);
 }
 
@@ -230,9 +250,10 @@ void add_call_tests(TCase *cases)
     tcase_add_test(cases, pitched_copies_and_memsets_keep_to_their_rows);
     tcase_add_test(cases, an_array_holds_what_is_copied_to_it);
     tcase_add_test(cases, chosen_calls_fail);
+    tcase_add_test(cases, a_timestamp_callback_comes_first_and_moves_the_records_alone);
     tcase_add_loop_test(cases, a_bad_setting_fails_at_once, 0, 3);
     tcase_add_test(cases, a_forked_child_cannot_use_the_driver);
     tcase_add_loop_test(cases, cupti_times_finished_kernels_and_correlates_only_with_driver_records,
                         0, 2);
-    tcase_add_test(cases, the_digest_runs_beside_a_long_kernel);
+    tcase_add_loop_test(cases, the_digest_runs_beside_a_long_kernel_or_waits_for_it, 0, 2);
 }

@@ -22,7 +22,8 @@ void start(int seed)
 {
     set_number("SOFTGPU_SEED", seed);
     set_number("SOFTGPU_GRANULARITY", GRANULE);
-    set_number("SOFTGPU_TO_DEVICE", GRANULE * 1000);
+    if (!getenv("SOFTGPU_TO_DEVICE"))
+        set_number("SOFTGPU_TO_DEVICE", GRANULE * 1000);
     set_number("SOFTGPU_TO_HOST", GRANULE * 1000);
     set_number("SOFTGPU_LATENCY", 0);
     module = kit_start();

@@ -98,6 +98,19 @@ START_TEST(the_host_part_of_a_memset_or_copy_crosses_the_link)
     ck_assert_uint_eq(read_word(plain + 2 * GRANULE - 4), 0x01010101);
 }
 
+/* The kernel reads one sector, and the link is so slow that this takes it ten milliseconds. */
+START_TEST(a_kernel_reads_a_host_handle_over_the_link_every_time)
+{
+    setenv("SOFTGPU_TO_DEVICE", "3200", true);
+    start(_i);
+    CUdeviceptr range = new_mixed_range();
+    uint64_t begun = virtual_ns();
+    add(NULL, range, range + GRANULE, 1);
+    add(NULL, range, range + GRANULE, 1);
+    ck_assert_uint_ge(ns_since(begun), 20UL * MILLISECOND);
+    ck_assert_uint_le(ns_since(begun), (_i ? 22UL : 20UL) * MILLISECOND);
+}
+
 START_TEST(work_in_place_and_copies_share_the_link)
 {
     start(0);
@@ -140,6 +153,7 @@ void add_link_tests(TCase *cases)
     tcase_add_test(cases, a_host_handle_is_page_locked_memory_and_not_the_cards);
     tcase_add_loop_test(cases, host_handles_may_be_absent_or_broken, 0, 2);
     tcase_add_test(cases, the_host_part_of_a_memset_or_copy_crosses_the_link);
+    tcase_add_loop_test(cases, a_kernel_reads_a_host_handle_over_the_link_every_time, 0, 2);
     tcase_add_loop_test(cases, work_in_place_and_copies_share_the_link, 0, 2);
     tcase_add_loop_test(cases, peers_have_a_link_of_their_own_and_others_go_by_the_host, 0, 2);
 }

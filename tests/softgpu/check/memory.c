@@ -66,6 +66,17 @@ START_TEST(unmap_waits_only_if_mapping_blocks)
         expect_lasting_fault();
 }
 
+START_TEST(an_unmap_under_a_running_kernel_is_a_fault)
+{
+    start(0);
+    CUdeviceptr address = new_mapping(READ_WRITE), bystander = new_mapping(READ_WRITE);
+    add(NULL, address, address, 1);
+    CU(cuMemUnmap(bystander, GRANULE));
+    EXPECT(NOT_READY, cuStreamQuery(NULL));
+    CU(cuMemUnmap(address, GRANULE));
+    expect_lasting_fault();
+}
+
 START_TEST(free_waits_for_users_and_perhaps_for_all)
 {
     set_number("SOFTGPU_SYNC_ALL", _i);
@@ -293,6 +304,7 @@ void add_memory_tests(TCase *cases)
     tcase_add_loop_test(cases, a_kernels_bad_write_is_a_lasting_fault, 0, 4);
     tcase_add_test(cases, read_only_memory_can_be_read_but_not_copied_to);
     tcase_add_loop_test(cases, unmap_waits_only_if_mapping_blocks, 0, 4);
+    tcase_add_test(cases, an_unmap_under_a_running_kernel_is_a_fault);
     tcase_add_loop_test(cases, free_waits_for_users_and_perhaps_for_all, 0, 2);
     tcase_add_test(cases, the_mapping_calls_refuse_misuse);
     tcase_add_test(cases, aliases_share_a_handle_until_it_is_released_and_unmapped);

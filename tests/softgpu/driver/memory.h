@@ -105,7 +105,6 @@ struct region *memory_find(CUdeviceptr address);
 struct region *memory_find_overlap(struct span span);
 /* Whether ADDRESS is in a range from cuMemAddressReserve, mapped or not. */
 bool memory_is_reserved(CUdeviceptr address);
-size_t memory_host_mappings(void);
 /* The region that starts at ADDRESS, if it is of KIND. */
 struct region *memory_find_start(CUdeviceptr address, enum region_kind kind);
 

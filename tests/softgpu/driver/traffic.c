@@ -140,11 +140,6 @@ bool traffic_is_remote(const struct region *region, int device)
     return region->kind != REGION_MANAGED && home_of(region) != device;
 }
 
-bool traffic_is_possible(void)
-{
-    return memory_host_mappings();
-}
-
 void traffic_add(const struct region *region, uint64_t bytes, bool is_write)
 {
     access_remote(kernel_traffic, region, bytes, is_write);

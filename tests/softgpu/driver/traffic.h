@@ -24,8 +24,6 @@ void traffic_report(const struct traffic *traffic);
 
 /* Whether a kernel on DEVICE reaches REGION over a link. */
 bool traffic_is_remote(const struct region *region, int device);
-/* Whether any host handle is mapped. */
-bool traffic_is_possible(void);
 
 /* The running kernel calls the first for its accesses to a remote region, none of which is cached,
  * and the second for each region that it touches. */

@@ -24,7 +24,6 @@ struct physical {
 };
 
 static void *reservations;
-static size_t host_mappings;
 
 static bool is_granular(uint64_t value)
 {
@@ -42,11 +41,6 @@ static struct span *reservation_of(struct span span)
 bool memory_is_reserved(CUdeviceptr address)
 {
     return reservation_of((struct span){address, 1});
-}
-
-size_t memory_host_mappings(void)
-{
-    return host_mappings;
 }
 
 static struct span lowest_free_span(uint64_t bytes, uint64_t alignment)
@@ -211,7 +205,6 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     region->on_host = is_host(physical->properties.location);
     region->device = region->on_host ? 0 : physical->properties.location.id;
     region->offset = physical->offset;
-    host_mappings += region->on_host;
     region->access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
     region->physical = physical;
     physical->mappings++;
@@ -248,7 +241,6 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t bytes)
     for (struct region *region; (region = memory_find_overlap(span));) {
         CUdeviceptr base = region->span.base;
         bool in_use = region->used_until > schedule_now();
-        host_mappings -= region->on_host;
         region->physical->mappings--;
         free_if_unused(region->physical);
         memory_remove(region);
