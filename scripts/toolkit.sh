@@ -36,7 +36,8 @@ complete_toolkit() {
     for library in lib/lib*.so.*; do
         ln -sf "${library#lib/}" "${library%.so.*}.so" || return
     done
-    cc -E -P -D__CUDA_API_VERSION_INTERNAL include/cuda.h | grep -oE '\bcu[A-Z]\w*\(' | sort -u |
+    cc -E -P -D__CUDA_API_VERSION_INTERNAL -Iinclude include/cudaProfiler.h |
+        grep -oE '\bcu[A-Z]\w*\(' | sort -u |
         sed 's/.*/int &void) { return 34; }/' |
         cc -x c -shared -fPIC -Wl,-soname,libcuda.so.1 -o lib/stubs/libcuda.so -
 }
@@ -63,7 +64,7 @@ need_toolkit() {
 fetch_toolkit() {
     echo "No CUDA Toolkit 13 with CUPTI was found on PATH or in CUDA_HOME." >&2
     echo "Fetching its compiler and libraries from NVIDIA's packages on PyPI into build/cuda" \
-        "(1 GB to download, 1.7 GB on disk)" >&2
+        "(1 GB to download, 1.6 GB on disk)" >&2
     fetch "$CUDA_HOME" complete_toolkit "${TOOLKIT_PACKAGES[@]}" && return
     echo "That failed. Set CUDA_HOME to a toolkit, or pass --without-cuda to build the" \
         "planning commands alone." >&2

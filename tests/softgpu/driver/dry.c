@@ -1,14 +1,130 @@
+/* No memory is touched here, so that programs of real size run quickly. To tell the shim's digests
+ * what was written, each address that a kernel was passed has a count of its writes, which stands
+ * for the memory from there to the next such address. */
 #include "dry.h"
 
-/* Each thread is taken to move this much. */
-#define THREAD_BYTES 16
+#include <string.h>
+
+#include "../runtime/blas/operands.h"
+#include "base/size.h"
+#include "base/xalloc.h"
+#include "kernel.h"
+#include "memory.h"
+
+/* What each thread of an unknown kernel is taken to move. */
+#define THREAD_BYTES 64
+
+/* Sorted by address. */
+static struct version {
+    CUdeviceptr address;
+    uint64_t writes;
+} * versions;
+static size_t version_count, version_capacity;
+
+static size_t first_above(CUdeviceptr address)
+{
+    size_t low = 0, high = version_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (versions[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void note_reference(CUdeviceptr address, bool written)
+{
+    size_t above = first_above(address);
+    if (!above || versions[above - 1].address != address) {
+        XRESERVE(versions, version_capacity, version_count + 1);
+        memmove(&versions[above + 1], &versions[above],
+                (version_count++ - above) * sizeof *versions);
+        /* It begins with the count that covered it, so a read changes no digest. */
+        versions[above] = (struct version){address, above ? versions[above - 1].writes : 0};
+        above++;
+    }
+    static uint64_t all_writes;
+    if (written)
+        versions[above - 1].writes = ++all_writes;
+}
+
+static void digest(const struct work *work, struct ptx_usage *usage)
+{
+    const struct {
+        CUdeviceptr words;
+        uint64_t count, first, *sums;
+    } *arguments = work->data;
+    usage->device_bytes = arguments->count * sizeof(uint64_t);
+    uint64_t latest = 0;
+    size_t above = first_above(arguments->words);
+    for (size_t i = above ? above - 1 : 0;
+         i < version_count && versions[i].address < arguments->words + usage->device_bytes; i++)
+        latest = max_u64(latest, versions[i].writes);
+    arguments->sums[0] += latest;
+    arguments->sums[1] += ~latest;
+}
+
+/* Faults unless all of the operand may be used. Returns its bytes. */
+static uint64_t use_operand(const struct work *work, const struct matrix *matrix, int rows,
+                            int columns, uint64_t element, bool written)
+{
+    const long long batch = work->launch.shape.gridDimY;
+    const long long last =
+        (rows - 1) * matrix->down + (columns - 1) * matrix->across + (batch - 1) * matrix->batch;
+    const struct span span = {address_of(matrix->data), (uint64_t)(last + 1) * element};
+    CUdeviceptr bad;
+    if (!memory_covers(span,
+                       written ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_READ,
+                       &bad))
+        work_fault(kernel_name(work), bad);
+    note_reference(span.base, written);
+    return (uint64_t)(batch * rows * columns) * element;
+}
+
+static void multiply(const struct work *work, uint64_t element, struct ptx_usage *usage)
+{
+    const struct operands *o = work->data;
+    usage->flops =
+        2 * (uint64_t)o->m * (uint64_t)o->n * (uint64_t)o->k * work->launch.shape.gridDimY;
+    usage->device_bytes = use_operand(work, &o->a, o->m, o->k, element, false) +
+                          use_operand(work, &o->b, o->k, o->n, element, false) +
+                          use_operand(work, &o->d, o->m, o->n, element, true);
+}
+
+/* Its arguments may be stale, so one that points at nothing is no fault. */
+static void unknown_kernel(const struct work *work, struct ptx_usage *usage)
+{
+    const CUDA_KERNEL_NODE_PARAMS *shape = &work->launch.shape;
+    const CUdeviceptr *words = work->data;
+    for (size_t i = 0; i < work->data_bytes / sizeof *words; i++)
+        if (words[i] && memory_find(words[i]))
+            note_reference(words[i], true);
+    usage->device_bytes = (uint64_t)THREAD_BYTES * shape->gridDimX * shape->gridDimY *
+                          shape->gridDimZ * shape->blockDimX * shape->blockDimY * shape->blockDimZ;
+}
+
+/* The size of the elements, if WORK is one of the stand-in cuBLAS's plain products; or 0. */
+static uint64_t product_element(const struct work *work, const char *name)
+{
+    uint64_t element = strncmp(name, "softblas_sgem", 13) == 0   ? sizeof(float)
+                       : strncmp(name, "softblas_dgem", 13) == 0 ? sizeof(double)
+                                                                 : 0;
+    const struct operands *o = work->data;
+    return element && !o->tables && o->k ? element : 0;
+}
 
 bool dry_perform(const struct work *work, const struct ptx_kernel *kernel, struct ptx_usage *usage)
 {
-    const CUDA_KERNEL_NODE_PARAMS *shape = &work->launch.shape;
-    if (kernel->routine)
+    uint64_t element = product_element(work, kernel->name);
+    if (element)
+        multiply(work, element, usage);
+    else if (strcmp(kernel->name, "frugal_digest") == 0)
+        digest(work, usage);
+    else if (!kernel->routine)
+        unknown_kernel(work, usage);
+    else
         return false;
-    usage->device_bytes = (uint64_t)THREAD_BYTES * shape->gridDimX * shape->gridDimY *
-                          shape->gridDimZ * shape->blockDimX * shape->blockDimY * shape->blockDimZ;
     return true;
 }
