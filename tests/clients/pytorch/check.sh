@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# check.sh [CASE...]: the PyTorch wheel, unchanged on disk, on a software card of real size.
+# Its kernels come as machine code alone and are not executed: this tests the calls that PyTorch
+# makes and the memory that it holds, not its results. PYTORCH_VENV names its environment.
+# shellcheck source=tests/shim/lib.sh
+. "${FRUGAL_SOURCE:?}/tests/shim/lib.sh"
+
+[[ -z ${FRUGAL_SANITIZE:-} ]] || skip "Python is not built with the sanitizers"
+readonly MIB=$((1 << 20)) CONTEXT=$((512 << 20)) libraries=$FRUGAL_BUILD/tests/softgpu/lib
+export SOFTGPU_DRY=1 SOFTGPU_SPARSE=1 SOFTGPU_CAPACITY=80GiB SOFTGPU_CONTEXT=$CONTEXT \
+    SOFTGPU_GRANULARITY=2MiB SOFTGPU_TO_DEVICE=26GB SOFTGPU_TO_HOST=26GB \
+    SOFTGPU_MEMORY_RATE=1560GB SOFTGPU_FLOPS=19500GB SOFTGPU_INSTRUCTIONS=10000GB \
+    HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 ALLOCATION_COST=$PWD/cost
+unset PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF
+
+# The wheel finds NVIDIA's libraries by its RPATH, which only a preload overrides.
+cat >workload <<END
+#!/bin/sh
+LD_PRELOAD="\$LD_PRELOAD:$FRUGAL_BUILD/tests/clients/pytorch/liballocation-cost.so"
+for name in cudart cublas cublasLt cupti; do LD_PRELOAD="\$LD_PRELOAD:$libraries/lib\$name.so.13"; done
+export LD_PRELOAD
+exec '${PYTORCH_VENV:?}/bin/python' '$FRUGAL_SOURCE/tests/clients/pytorch/workloads.py' "\$@"
+END
+chmod +x workload
+
+say() {
+    echo "$case: $*"
+}
+
+# baseline WORKLOAD STEPS: a plain run with the allocator that frugal chooses. Sets `peak`.
+baseline() {
+    PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync plain ./workload "$@"
+    peak=${card[peak]} allocated=$(figure most-allocated out)
+    check "allocated > peak / 3 && allocated < peak"
+    say "plain, $((peak / MIB)) MiB by the driver and $((allocated / MIB)) MiB by PyTorch"
+}
+
+plan_at() {
+    limit=$1
+    expect 0 frugal-plan --limit "$limit" -o plan.yaml profile.yaml
+}
+
+# strict_replay WORKLOAD STEPS: the same output, PyTorch's memory statistics included.
+strict_replay() {
+    replay --strict -- ./workload "$@"
+    really_paged
+    say "planned, $((card[peak] / MIB)) MiB, ${report[matched]} of ${report[steps]} steps matched," \
+        "${report[demand-fetches]} fetches on demand"
+}
+
+training() {
+    baseline train 5
+    say "without the shim, $(<cost)"
+    profile -- ./workload train 5
+    plan_at $((peak / 2))
+    strict_replay train 5
+    say "on replay, $(<cost)"
+
+    local created=${card[cuMemCreate]} released=${card[cuMemRelease]:-0}
+    ends 0 frugal-run --strict --report report.yaml plan.yaml -- ./workload train 10
+    kept_to_limit
+    created=$(((card[cuMemCreate] - created) / 5))
+    released=$(((${card[cuMemRelease]:-0} - released) / 5))
+    say "each further iteration creates $created handles and releases $released"
+    check "created <= 90 && released <= 90"
+}
+
+generating() {
+    baseline generate 10
+    profile -- ./workload generate 10
+    plan_at $((CONTEXT + (peak - CONTEXT) / 2))
+    strict_replay generate 10
+}
+
+varying() {
+    baseline varying 8
+    profile -- ./workload varying 8
+    say "profiled, $((card[peak] / MIB)) MiB"
+    check "card[peak] <= peak * 5 / 4"
+}
+
+# half_a_card WORKLOAD: AdamW's step references more than the card holds.
+half_a_card() {
+    baseline "$1" 4
+    local -x SOFTGPU_CAPACITY=$((peak / 2))
+    profile -- ./workload "$1" 4
+    say "profiled on a card of $((SOFTGPU_CAPACITY / MIB)) MiB"
+    plan_at "$SOFTGPU_CAPACITY"
+    strict_replay "$1" 4
+    say "${report[in-place-steps]} steps ran in place"
+}
+
+adamw-mlp() {
+    half_a_card mlp
+}
+
+adamw-gpt2() {
+    half_a_card small_batch
+}
+
+(($#)) || set -- training generating varying adamw-mlp adamw-gpt2
+failures=0
+for case; do
+    # In a process of its own, so that one case's failure spares the others.
+    "$case" &
+    wait $! || failures=$((failures + 1))
+done
+((failures == 0)) || fail "$failures of $# cases"
