@@ -90,6 +90,13 @@ KERNEL(through_table, USUAL_COST, (uint32_t **, table), (const uint32_t *, sourc
         fold(table[entry], source, words, entry);
 }
 
+KERNEL(through_ring, USUAL_COST, (uint32_t **, ring), (size_t, first), (const uint32_t *, source),
+       (size_t, words))
+{
+    for (uint32_t entry = 0; entry < TABLE_ENTRIES; entry++)
+        fold(ring[first + entry], source, words, entry);
+}
+
 KERNEL(through_two_tables, USUAL_COST, (uint32_t ***, outer), (const uint32_t *, source),
        (size_t, words))
 {

@@ -29,9 +29,8 @@ bool option_is(const char *name, const char *value)
     return strcmp(option_text(name, ""), value) == 0;
 }
 
-void start(void)
+static void read_settings(void)
 {
-    module = kit_start();
     CU(cuCtxGetCurrent(&context));
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE}};
@@ -41,6 +40,18 @@ void start(void)
     words = block / sizeof(uint32_t);
     kernel_ns = option("ns", 500000);
     memset(crowd, 0, sizeof crowd);
+}
+
+void start(void)
+{
+    module = kit_start();
+    read_settings();
+}
+
+void start_in_current_context(void)
+{
+    CU(cuModuleLoadData(&module, kit_image()));
+    read_settings();
 }
 
 CUdeviceptr new_block(uint32_t seed)
@@ -163,9 +174,10 @@ double stopwatch_ns(CUevent started)
 static const struct scenario *find(const char *name)
 {
     static const struct scenario *const lists[] = {
-        copy_scenarios,    launch_scenarios, memory_scenarios,  training_scenarios,
-        graph_scenarios,   stream_scenarios, process_scenarios, hidden_scenarios,
-        outside_scenarios, shuffle_scenarios};
+        copy_scenarios,    launch_scenarios,  memory_scenarios,  training_scenarios,
+        graph_scenarios,   stream_scenarios,  process_scenarios, hidden_scenarios,
+        outside_scenarios, shuffle_scenarios, wait_scenarios,    table_scenarios,
+        version_scenarios};
     for (size_t i = 0; i < COUNT(lists); i++) {
         for (const struct scenario *each = lists[i]; each->name; each++) {
             if (strcmp(each->name, name) == 0)

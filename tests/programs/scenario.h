@@ -26,7 +26,8 @@ struct scenario {
 
 extern const struct scenario copy_scenarios[], launch_scenarios[], memory_scenarios[],
     training_scenarios[], graph_scenarios[], stream_scenarios[], process_scenarios[],
-    hidden_scenarios[], outside_scenarios[], shuffle_scenarios[];
+    hidden_scenarios[], outside_scenarios[], shuffle_scenarios[], wait_scenarios[],
+    table_scenarios[], version_scenarios[];
 
 extern size_t granule;
 extern size_t block;       /* SCENARIO_GRANULES of them (default 2), times the option `scale` */
@@ -41,6 +42,7 @@ bool option_is(const char *name, const char *value);
 
 /* Sets the variables above. Call it again after a device reset. */
 void start(void);
+void start_in_current_context(void);
 
 /* A macro, so that each use is a call site of its own. */
 #define ALLOCATE(bytes)                                                                            \

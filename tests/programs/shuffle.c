@@ -1,6 +1,8 @@
 /* A random program, chosen by the option `program`: kernels, copies, memsets, graphs, allocations
- * and frees of uneven sizes on three streams, ordered by events no more than its results need. */
-#include "scenario.h"
+ * and frees of uneven sizes on three streams, ordered by events no more than its results need.
+ * Streams are replaced while they have work, and some results are read straight after a free. With
+ * gates=1 some work is queued behind a gate. */
+#include "observers.h"
 
 #define STREAMS 3
 #define BUFFERS 8
@@ -15,6 +17,9 @@ struct buffer {
 static struct buffer buffers[BUFFERS];
 static CUstream streams[STREAMS];
 static uint32_t state;
+static CUarray array;
+static CUdeviceptr shared;
+static void *pinned;
 
 static void wait_to_use(size_t stream, const struct buffer *target, const struct buffer *source)
 {
@@ -76,6 +81,26 @@ static void operate_in_graph(const struct buffer *target, const struct buffer *s
     CU(cuGraphDestroy(graph));
 }
 
+/* Only the free orders the three readers behind the copies. */
+static void observe_after_free(const struct buffer *source, CUstream stream)
+{
+    CUdeviceptr temporary = ALLOCATE(draw(&state, 2) ? block : OBSERVED_BYTES);
+    CU(cuMemcpyDtoDAsync(temporary, source->data, OBSERVED_BYTES, stream));
+    copy_to_array(array, temporary, stream);
+    CU(cuMemcpyDtoDAsync(shared, temporary, OBSERVED_BYTES, stream));
+    CU(cuMemcpyDtoHAsync(pinned, temporary, OBSERVED_BYTES, stream));
+    CU(cuMemFree(temporary));
+    print_host("pinned", pinned, OBSERVED_BYTES);
+    reader_print("other process");
+    print_array("array", array);
+}
+
+static void replace_stream(size_t stream)
+{
+    CU(cuStreamDestroy(streams[stream]));
+    streams[stream] = new_stream(stream == 1 ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING);
+}
+
 static void show(const struct buffer *buffer)
 {
     CU(cuEventSynchronize(buffer->written));
@@ -91,17 +116,31 @@ static void take_turn(struct buffer *target)
     if (target->data && kind < 2)
         show(target);
     wait_to_use(stream, target, source);
+    bool gated = (kind == 2 || kind > 13) && option("gates", 0);
+    if (gated)
+        gate_close(streams[stream]);
     if (kind < 2)
         renew(target, streams[stream]);
     else if (kind == 2)
         operate_in_graph(target, source, streams[stream]);
+    else if (kind == 3)
+        observe_after_free(source, streams[stream]);
     else
         operate(target, source, streams[stream]);
     note_use(stream, target, source);
+    if (gated)
+        gate_open();
+    if (kind == 4 && stream > 0)
+        replace_stream(stream);
 }
 
 static void shuffle(void)
 {
+    reader_fork();
+    start();
+    array = new_array();
+    shared = reader_share();
+    pinned = new_pinned(OBSERVED_BYTES);
     state = (uint32_t)option("program", 0);
     streams[0] = CU_STREAM_PER_THREAD;
     streams[1] = new_stream(CU_STREAM_DEFAULT);
@@ -118,4 +157,4 @@ static void shuffle(void)
         show(&buffers[i]);
 }
 
-const struct scenario shuffle_scenarios[] = {{"shuffle", shuffle, false}, {0}};
+const struct scenario shuffle_scenarios[] = {{"shuffle", shuffle, true}, {0}};

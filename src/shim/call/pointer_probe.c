@@ -227,12 +227,11 @@ static bool launch(struct probe *probe, struct peek *peek, CUstream stream)
 
 static void add_candidates(const struct probe *probe)
 {
-    /* A profile should list all that a step uses, so a kernel's first answer is worth waiting for.
-     */
-    bool likely =
-        probe->kernel->stores_pointers || (shim.settings->record && !probe->kernel->probed);
-    struct candidate candidate = {.probed = probe->fence,
-                                  .odds = likely ? CANDIDATE_LIKELY : CANDIDATE_UNLIKELY};
+    struct candidate candidate = {.probed = probe->fence, .odds = CANDIDATE_UNLIKELY};
+    if (probe->kernel->stores_pointers)
+        candidate.odds = CANDIDATE_LIKELY;
+    else if (shim.settings->record && !probe->kernel->probed)
+        candidate.odds = CANDIDATE_UNTRIED;
     for (size_t i = 0; i < probe->window_count; i++) {
         struct pointer_table *table = reachable_table_at(probe->windows[i].start);
         for (size_t j = 0; j < probe->target_count; j++) {

@@ -15,9 +15,11 @@ static bool is_operand(const struct call *call, const struct paged_buffer *buffe
 static bool must_wait_for(const struct call *call, const struct candidate *candidate)
 {
     const struct paged_buffer *target = arena_near(candidate->target);
-    if (candidate->odds != CANDIDATE_UNLIKELY)
+    /* A likely one's answer also tells which pointers were overwritten. */
+    if (candidate->odds >= CANDIDATE_LIKELY)
         return candidate->odds == CANDIDATE_LIKELY;
-    return target && !buffer_is_settled(target) && !is_operand(call, target);
+    return target && (candidate->odds == CANDIDATE_UNTRIED || !buffer_is_settled(target)) &&
+           !is_operand(call, target);
 }
 
 /* A candidate whose answer CALL must wait for, or NULL. */

@@ -124,7 +124,7 @@ static struct slot *list_slots(const struct pointer_table *table, CUdeviceptr so
         slots[(*count)++] =
             (struct slot){to + (table->slots[i].address - source), table->slots[i].target};
     for (size_t i = 0; i < table->candidate_count; i++)
-        if (table->candidates[i].odds != CANDIDATE_UNLIKELY)
+        if (table->candidates[i].odds >= CANDIDATE_LIKELY)
             slots[(*count)++] = (struct slot){SLOT_ANYWHERE, table->candidates[i].target};
     return slots;
 }

@@ -17,7 +17,7 @@
 #include "shim/core/state.h"
 
 struct hook {
-    const char *name;
+    const char *name, *symbol;
     int version;
     bool per_thread;
     void *function;
@@ -50,8 +50,8 @@ struct hook {
         return hooked;                                                                             \
     }                                                                                              \
     __attribute__((used, section("frugal_hooks"),                                                  \
-                   aligned(8))) static const struct hook entry##_row = {name, version, per_thread, \
-                                                                        (void *)entry};
+                   aligned(8))) static const struct hook entry##_row = {                           \
+        name, symbol, version, per_thread, (void *)entry};
 
 #define HOOK(name, suffix, version, parameters, arguments)                                         \
     HOOK_BODY(body_##name##suffix, parameters);                                                    \

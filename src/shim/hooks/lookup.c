@@ -6,15 +6,15 @@
 /* The linker gathers the rows from all files. */
 extern const struct hook __start_frugal_hooks[], __stop_frugal_hooks[];
 
-/* As the driver chooses: the newest version that is not too new, in its per-thread form if that is
- * wanted and there is one. */
+/* As the driver chooses: the newest version that it has and that is not too new, in its per-thread
+ * form if that is wanted and there is one. */
 static const struct hook *find_hook(const char *name, int version, cuuint64_t flags)
 {
     bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     const struct hook *best = NULL;
     for (const struct hook *hook = __start_frugal_hooks; hook < __stop_frugal_hooks; hook++) {
         if (hook->version > version || (hook->per_thread && !per_thread) ||
-            strcmp(hook->name, name) != 0)
+            strcmp(hook->name, name) != 0 || !driver_symbol(hook->symbol))
             continue;
         if (!best || hook->per_thread > best->per_thread ||
             (hook->per_thread == best->per_thread && hook->version > best->version))

@@ -20,7 +20,8 @@ struct candidate {
     struct fence probed;
     enum {
         CANDIDATE_UNLIKELY,
-        CANDIDATE_LIKELY,   /* worth waiting for: that kernel has stored pointers, say */
+        CANDIDATE_UNTRIED,  /* no probe of that kernel has answered, and a profile wants to know */
+        CANDIDATE_LIKELY,   /* that kernel has stored pointers before */
         CANDIDATE_PRESUMED, /* the probe took too long, so it counts as stored meanwhile */
     } odds;
 };
