@@ -38,5 +38,6 @@ cut -d' ' -f1,2 out | paste without - | awk '$2 != $4 && $2 != "unnamed"' >chang
 
 [[ -f $toolkit/lib64/libcublasLt.so.13 && -f $toolkit/lib64/libcufft.so.12 ]] ||
     skip "cudart passed; this toolkit has no cuBLASLt or cuFFT"
+LD_LIBRARY_PATH=$toolkit/lib64:$LD_LIBRARY_PATH # ahead of the stand-ins
 receives cublasLt cuLaunchKernel cuLaunchKernelEx cuMemAlloc_v2
 receives cufft cuLaunchKernel cuMemAlloc_v2

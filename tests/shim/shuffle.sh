@@ -5,7 +5,7 @@
 . "${FRUGAL_SOURCE:?}/tests/shim/lib.sh"
 
 try_program() {
-    local program=(scenario shuffle "program=$SOFTGPU_SEED")
+    local program=(scenario shuffle "program=$SOFTGPU_SEED" "gates=$((!SOFTGPU_MAPPING_BLOCKS))")
     plain "${program[@]}"
     profile ${limit:+--limit "$limit"} -- "${program[@]}"
     room 5
