@@ -111,7 +111,7 @@ struct groups groups_in_place(const struct analysis *analysis)
     return sorted(groups);
 }
 
-void groups_free(struct groups *groups)
+void group_list_free(struct groups *groups)
 {
     json_decref(groups->places);
     free(groups->items);

@@ -31,6 +31,6 @@ struct groups groups_of_stalls(const struct analysis *analysis);
  * The weight is their bytes, and the count is of steps. */
 struct groups groups_in_place(const struct analysis *analysis);
 
-void groups_free(struct groups *groups);
+void group_list_free(struct groups *groups);
 
 #endif

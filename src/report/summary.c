@@ -112,7 +112,7 @@ static struct table group_table(const struct analysis *analysis, const char *tit
             table_add(&table, "%zu", at + 1);
         add_row(&table, analysis, &groups.items[at]);
     }
-    groups_free(&groups);
+    group_list_free(&groups);
     return table;
 }
 

@@ -201,7 +201,7 @@ static json_t *markers_json(const struct analysis *analysis)
         const struct stall *worst = &analysis->stalls[groups.items[at].first];
         json_array_append_new(markers, json_pack("[ff]", worst->start, worst->ns));
     }
-    groups_free(&groups);
+    group_list_free(&groups);
     return markers;
 }
 
