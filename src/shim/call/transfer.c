@@ -211,26 +211,14 @@ void transfer_open_3d(struct call *call, CUstream stream, const CUDA_MEMCPY3D *c
         transfer_describe_3d(call, copy);
 }
 
-#define SHARED_FIELDS(copy)                                                                        \
-    .srcXInBytes = (copy)->srcXInBytes, .srcY = (copy)->srcY,                                      \
-    .srcMemoryType = (copy)->srcMemoryType, .srcHost = (copy)->srcHost,                            \
-    .srcDevice = (copy)->srcDevice, .srcPitch = (copy)->srcPitch,                                  \
-    .dstXInBytes = (copy)->dstXInBytes, .dstY = (copy)->dstY,                                      \
-    .dstMemoryType = (copy)->dstMemoryType, .dstHost = (copy)->dstHost,                            \
-    .dstDevice = (copy)->dstDevice, .dstPitch = (copy)->dstPitch,                                  \
-    .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
-
 void transfer_open_2d(struct call *call, CUstream stream, const CUDA_MEMCPY2D *copy)
 {
     if (call_open_transfer(call, stream) && copy)
-        transfer_describe_3d(call, &(CUDA_MEMCPY3D){SHARED_FIELDS(copy), .Depth = 1});
+        transfer_describe_3d(call, &(CUDA_MEMCPY3D){TRANSFER_2D_FIELDS(copy), .Depth = 1});
 }
 
 void transfer_open_3d_peer(struct call *call, CUstream stream, const CUDA_MEMCPY3D_PEER *copy)
 {
     if (call_open_transfer(call, stream) && copy)
-        transfer_describe_3d(call,
-                             &(CUDA_MEMCPY3D){SHARED_FIELDS(copy), .srcZ = copy->srcZ,
-                                              .srcHeight = copy->srcHeight, .dstZ = copy->dstZ,
-                                              .dstHeight = copy->dstHeight, .Depth = copy->Depth});
+        transfer_describe_3d(call, &(CUDA_MEMCPY3D){TRANSFER_3D_FIELDS(copy)});
 }

@@ -16,6 +16,21 @@ static inline struct end end_of_rows(CUdeviceptr address, uint64_t width, uint64
     return (struct end){address, width && height ? (height - 1) * pitch + width : 0};
 }
 
+/* Initialisers for the fields that the driver's descriptions of a copy have in common. */
+#define TRANSFER_2D_FIELDS(copy)                                                                   \
+    .srcXInBytes = (copy)->srcXInBytes, .srcY = (copy)->srcY,                                      \
+    .srcMemoryType = (copy)->srcMemoryType, .srcHost = (copy)->srcHost,                            \
+    .srcDevice = (copy)->srcDevice, .srcPitch = (copy)->srcPitch,                                  \
+    .dstXInBytes = (copy)->dstXInBytes, .dstY = (copy)->dstY,                                      \
+    .dstMemoryType = (copy)->dstMemoryType, .dstHost = (copy)->dstHost,                            \
+    .dstDevice = (copy)->dstDevice, .dstPitch = (copy)->dstPitch,                                  \
+    .WidthInBytes = (copy)->WidthInBytes, .Height = (copy)->Height
+
+#define TRANSFER_3D_FIELDS(copy)                                                                   \
+    TRANSFER_2D_FIELDS(copy), .srcZ = (copy)->srcZ, .srcHeight = (copy)->srcHeight,                \
+                              .dstZ = (copy)->dstZ, .dstHeight = (copy)->dstHeight,                \
+                              .Depth = (copy)->Depth
+
 /* Adds a copy of BYTES to CALL; a batch has several. */
 void transfer_describe(struct call *call, struct end to, struct end from, uint64_t bytes);
 

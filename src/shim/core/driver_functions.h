@@ -1,6 +1,6 @@
-/* The driver functions that the shim calls: the name, its symbol's suffix, and the CUDA version that
- * brought that signature. They are pinned here, not taken from the toolkit's headers, so that one
- * build serves every driver from 12.4. None may be newer than that. */
+/* The driver functions that the shim calls: the name, its symbol's suffix, and the CUDA version
+ * that brought that signature. They are pinned here, not taken from the toolkit's headers, so that
+ * one build serves every driver from 12.4. None may be newer than that. */
 DRIVER_FUNCTION(cuCtxFromGreenCtx, , 12040)
 DRIVER_FUNCTION(cuCtxGetCurrent, , 4000)
 DRIVER_FUNCTION(cuCtxGetDevice, , 2000)
@@ -75,6 +75,7 @@ DRIVER_FUNCTION(cuMemRelease, , 10020)
 DRIVER_FUNCTION(cuMemSetAccess, , 10020)
 DRIVER_FUNCTION(cuMemUnmap, , 10020)
 DRIVER_FUNCTION(cuMemcpy3DAsync, _v2, 3020)
+DRIVER_FUNCTION(cuMemcpy3DPeerAsync, , 4000)
 DRIVER_FUNCTION(cuMemcpyAsync, , 4000)
 DRIVER_FUNCTION(cuMemcpyDtoDAsync, _v2, 3020)
 DRIVER_FUNCTION(cuMemcpyDtoH, _v2, 3020)

@@ -1,4 +1,5 @@
 /* Copies. Those between the host and a CUDA array name no movable memory, and are not hooked. */
+#include "shim/call/peer_copy.h"
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
 
@@ -7,7 +8,9 @@ HOOK_PAIR(cuMemcpy, , 4000, _ptds, 7000, (CUdeviceptr to, CUdeviceptr from, size
 {
     struct call call;
     transfer_open_copy(&call, null_stream, to, from, bytes);
-    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length));
+    HOOK_ISSUE(call, peer_copy_linear(&call, null_stream)
+                         ? call.result
+                         : real(to + call.offset, from + call.offset, call.length));
 }
 
 HOOK_PAIR(cuMemcpyAsync, , 4000, _ptsz, 7000,
@@ -16,7 +19,9 @@ HOOK_PAIR(cuMemcpyAsync, , 4000, _ptsz, 7000,
 {
     struct call call;
     transfer_open_copy(&call, call_stream(stream, null_stream), to, from, bytes);
-    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length, stream));
+    HOOK_ISSUE(call, peer_copy_linear(&call, call_stream(stream, null_stream))
+                         ? call.result
+                         : real(to + call.offset, from + call.offset, call.length, stream));
 }
 
 HOOK_PAIR(cuMemcpyHtoD, _v2, 3020, _ptds, 7000, (CUdeviceptr to, const void *from, size_t bytes),
@@ -57,7 +62,9 @@ HOOK_PAIR(cuMemcpyDtoD, _v2, 3020, _ptds, 7000, (CUdeviceptr to, CUdeviceptr fro
 {
     struct call call;
     transfer_open_copy(&call, null_stream, to, from, bytes);
-    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length));
+    HOOK_ISSUE(call, peer_copy_linear(&call, null_stream)
+                         ? call.result
+                         : real(to + call.offset, from + call.offset, call.length));
 }
 
 HOOK_PAIR(cuMemcpyDtoDAsync, _v2, 3020, _ptsz, 7000,
@@ -66,7 +73,9 @@ HOOK_PAIR(cuMemcpyDtoDAsync, _v2, 3020, _ptsz, 7000,
 {
     struct call call;
     transfer_open_copy(&call, call_stream(stream, null_stream), to, from, bytes);
-    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length, stream));
+    HOOK_ISSUE(call, peer_copy_linear(&call, call_stream(stream, null_stream))
+                         ? call.result
+                         : real(to + call.offset, from + call.offset, call.length, stream));
 }
 
 HOOK_PAIR(cuMemcpyPeer, , 4000, _ptds, 7000,
@@ -95,7 +104,7 @@ HOOK_PAIR(cuMemcpy2D, _v2, 3020, _ptds, 7000, (const CUDA_MEMCPY2D *copy), (copy
 {
     struct call call;
     transfer_open_2d(&call, null_stream, copy);
-    HOOK_ISSUE(call, real(copy));
+    HOOK_ISSUE(call, peer_copy_2d(&call, copy, null_stream) ? call.result : real(copy));
 }
 
 HOOK_PAIR(cuMemcpy2DAsync, _v2, 3020, _ptsz, 7000, (const CUDA_MEMCPY2D *copy, CUstream stream),
@@ -103,14 +112,16 @@ HOOK_PAIR(cuMemcpy2DAsync, _v2, 3020, _ptsz, 7000, (const CUDA_MEMCPY2D *copy, C
 {
     struct call call;
     transfer_open_2d(&call, call_stream(stream, null_stream), copy);
-    HOOK_ISSUE(call, real(copy, stream));
+    HOOK_ISSUE(call, peer_copy_2d(&call, copy, call_stream(stream, null_stream))
+                         ? call.result
+                         : real(copy, stream));
 }
 
 HOOK_PAIR(cuMemcpy3D, _v2, 3020, _ptds, 7000, (const CUDA_MEMCPY3D *copy), (copy))
 {
     struct call call;
     transfer_open_3d(&call, null_stream, copy);
-    HOOK_ISSUE(call, real(copy));
+    HOOK_ISSUE(call, peer_copy_3d(&call, copy, null_stream) ? call.result : real(copy));
 }
 
 HOOK_PAIR(cuMemcpy3DAsync, _v2, 3020, _ptsz, 7000, (const CUDA_MEMCPY3D *copy, CUstream stream),
@@ -118,7 +129,9 @@ HOOK_PAIR(cuMemcpy3DAsync, _v2, 3020, _ptsz, 7000, (const CUDA_MEMCPY3D *copy, C
 {
     struct call call;
     transfer_open_3d(&call, call_stream(stream, null_stream), copy);
-    HOOK_ISSUE(call, real(copy, stream));
+    HOOK_ISSUE(call, peer_copy_3d(&call, copy, call_stream(stream, null_stream))
+                         ? call.result
+                         : real(copy, stream));
 }
 
 HOOK_PAIR(cuMemcpy3DPeer, , 4000, _ptds, 7000, (const CUDA_MEMCPY3D_PEER *copy), (copy))
@@ -140,7 +153,7 @@ HOOK_PAIR(cuMemcpy2DUnaligned, _v2, 3020, _ptds, 7000, (const CUDA_MEMCPY2D *cop
 {
     struct call call;
     transfer_open_2d(&call, null_stream, copy);
-    HOOK_ISSUE(call, real(copy));
+    HOOK_ISSUE(call, peer_copy_2d(&call, copy, null_stream) ? call.result : real(copy));
 }
 
 HOOK_PAIR(cuMemcpyDtoA, _v2, 3020, _ptds, 7000,

@@ -13,7 +13,8 @@ static bool has_room(enum stage flight)
         count++;
         bytes += job->size;
     }
-    return count < 2 || bytes < FLIGHT_GRANULES * shim.granularity;
+    return count < COPY_STREAMS ||
+           (!mover.digests->eventless && bytes < FLIGHT_GRANULES * shim.granularity);
 }
 
 static struct job *pick_to_copy(void)
@@ -34,19 +35,27 @@ static void put_in_flight(struct job *job, struct tracked_stream *tracked, enum 
     job_move(job, stage);
 }
 
-static void copy(struct job *job)
+static void issue_copy(struct job *job)
 {
     enum direction direction = job_is_fetch(job) ? TO_DEVICE : TO_HOST;
+    struct tracked_stream **streams = mover.copies[direction];
+    struct tracked_stream *tracked =
+        streams[streams[0]->eventless ? mover.copies_issued[direction]++ % COPY_STREAMS : 0];
+    if (!backing_copy(job->target, job->source, tracked->stream))
+        return;
+    shim.stats->moved[direction] += job->size;
+    put_in_flight(job, tracked, direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
+}
+
+static void copy(struct job *job)
+{
     if (job->stage == COPIED) {
         digests_begin(job, job->target);
         job_move(job, DIGESTING);
-    } else if (job->is_clear) {
-        if (backing_queue_clear(job->target, mover.digests->stream))
-            put_in_flight(job, mover.digests, CLEARING);
-    } else if (backing_copy(job->target, job->source, mover.copies[direction]->stream)) {
-        shim.stats->moved[direction] += job->size;
-        put_in_flight(job, mover.copies[direction],
-                      direction == TO_DEVICE ? COPYING_IN : COPYING_OUT);
+    } else if (!job->is_clear) {
+        issue_copy(job);
+    } else if (backing_queue_clear(job->target, mover.digests->stream)) {
+        put_in_flight(job, mover.digests, CLEARING);
     }
 }
 

@@ -1,4 +1,6 @@
 /* Digests prove a chunk unchanged, which spares its eviction the copy. */
+#include <time.h>
+
 #include "shim/memory/digest.h"
 #include "shim/mover/job.h"
 
@@ -36,10 +38,13 @@ void digests_collect(void)
 }
 
 /* Lateness is judged by the device's clock, which a host that is short of processors cannot
- * disturb. */
+ * disturb. Where events cannot be used it is judged by the host's, with this allowance for that. */
+#define HOST_DELAY_MS 20
+
 static struct {
     CUstream stream;
     CUevent events[2];
+    double began_ms;
     uint64_t job; /* the number, plus 1, of the one being waited for */
     bool timing;  /* the first event has been recorded for it */
 } watch;
@@ -52,8 +57,17 @@ bool digests_start(void)
            MUST(cuEventCreate, &watch.events[1], CU_EVENT_BLOCKING_SYNC);
 }
 
+static double host_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 static double milliseconds_waited(void)
 {
+    if (mover.digests->eventless)
+        return host_milliseconds() - watch.began_ms - HOST_DELAY_MS;
     float milliseconds = 0;
     CUevent event = watch.events[watch.timing];
     shim_unlock();
@@ -77,6 +91,7 @@ bool digests_hurry(void)
     if (watch.job != job->number + 1) {
         watch.job = job->number + 1;
         watch.timing = false;
+        watch.began_ms = host_milliseconds();
         return true;
     }
     double allowed = 1 + (double)job->size / ASSUMED_BYTES_A_MS;

@@ -19,6 +19,9 @@
 #include "shim/memory/handle_pool.h"
 #include "shim/mover/mover.h"
 
+/* In each direction. The second serves only where events cannot be used: see mover.c. */
+#define COPY_STREAMS 2
+
 enum stage {
     QUEUED,
     AWAITING,
@@ -71,7 +74,8 @@ extern struct mover {
     struct handle_pool device_pool;
     uint64_t device_refused_at; /* the handles' sum when the card had no more, or UINT64_MAX */
     struct chunk *redundant;    /* on the device with a stored copy too, oldest first */
-    struct tracked_stream *copies[2], *digests;
+    struct tracked_stream *copies[2][COPY_STREAMS], *digests; /* by enum direction */
+    unsigned copies_issued[2];
     uint64_t leaving, saving, arriving; /* bytes */
     uint64_t next_number, job_count, trim_count, cancelled_count;
     unsigned suppliers_at_work;

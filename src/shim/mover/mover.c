@@ -52,14 +52,30 @@ static void run(void *argument)
     shim_wake();
 }
 
+/* With one hardware connection, an event waits for the kernels queued in every other stream. The
+ * mover then learns of a copy's end from its stream, and alternates two to keep the link busy. */
+static bool create_streams(void)
+{
+    const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    bool eventless = connections && strtol(connections, NULL, 10) == 1;
+    for (int direction = 0; direction < 2; direction++) {
+        for (int i = 0; i < (eventless ? COPY_STREAMS : 1); i++) {
+            if (!(mover.copies[direction][i] = tracked_stream_create(false)))
+                return false;
+            mover.copies[direction][i]->eventless = eventless;
+        }
+    }
+    if ((mover.digests = tracked_stream_create(true)))
+        mover.digests->eventless = eventless;
+    return mover.digests;
+}
+
 bool mover_start(refusal_function *on_refusal)
 {
     stopping = false;
     mover.on_refusal = on_refusal;
     mover.device_refused_at = UINT64_MAX;
-    if (!(mover.copies[TO_DEVICE] = tracked_stream_create(false)) ||
-        !(mover.copies[TO_HOST] = tracked_stream_create(false)) ||
-        !(mover.digests = tracked_stream_create(true)) || !digests_start())
+    if (!create_streams() || !digests_start())
         return false;
     for (struct thread *thread = threads; thread < threads + ARRAY_COUNT(threads); thread++) {
         pthread_cond_init(&thread->wanted, NULL);
@@ -82,8 +98,10 @@ void mover_stop(void)
             next = job->next;
             job_free(job);
         }
-    tracked_stream_free(mover.copies[TO_DEVICE]);
-    tracked_stream_free(mover.copies[TO_HOST]);
+    for (int i = 0; i < COPY_STREAMS; i++) {
+        tracked_stream_free(mover.copies[TO_DEVICE][i]);
+        tracked_stream_free(mover.copies[TO_HOST][i]);
+    }
     tracked_stream_free(mover.digests);
     handle_pool_clear(&mover.device_pool);
     memset(&mover, 0, sizeof mover);

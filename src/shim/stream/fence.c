@@ -29,6 +29,8 @@ void tracked_stream_free(struct tracked_stream *tracked)
 struct fence fence_record(struct tracked_stream *tracked)
 {
     size_t slot = (tracked->issued + 1) % STREAM_EVENTS;
+    if (tracked->eventless)
+        return (struct fence){tracked, ++tracked->issued};
     if (!tracked->events[slot]) {
         CUstreamCaptureMode mode = shim_enter_context();
         MUST(cuEventCreate, &tracked->events[slot],
@@ -93,10 +95,12 @@ static void watch(void *argument)
         while (sequence < tracked->watched_until && !tracked->watched[sequence % STREAM_EVENTS])
             sequence++;
         CUevent event = tracked->events[sequence % STREAM_EVENTS];
+        sequence = tracked->eventless ? tracked->issued : sequence;
         shim_unlock();
-        CUresult result = driver.cuEventSynchronize(event);
+        bool passed = tracked->eventless ? MUST(cuStreamSynchronize, tracked->stream)
+                                         : MUST(cuEventSynchronize, event);
         shim_lock();
-        if (shim_check(result, "cuEventSynchronize"))
+        if (passed)
             note_passed(tracked, sequence);
     }
 }

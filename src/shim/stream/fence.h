@@ -17,6 +17,9 @@ struct tracked_stream {
     uint64_t issued, finished; /* marks, counted from 1 */
     bool destroyed;
 
+    /* Its fences record no events, and cannot be polled or waited for on the device. Its watcher
+     * synchronises the stream instead, which waits for all that has been issued to it. */
+    bool eventless;
     CUevent events[STREAM_EVENTS];
     bool watched[STREAM_EVENTS];
     uint64_t watched_until;
