@@ -38,10 +38,11 @@ static double share(const struct side *side, uint32_t buffer, bool in_peak)
 static void add_finding(struct findings *findings, const struct side *side,
                         struct memory_cause cause)
 {
-    /* One that joins the peak cancels one like it that leaves, as when the peak is an iteration
-     * later. */
-    uint64_t kind[] = {cause.change == MEMORY_LEFT ? MEMORY_JOINED : cause.change, cause.bytes[OLD],
-                       cause.bytes[NEW]};
+    /* One that joins the peak offsets one like it that leaves, whatever their sizes, as when the
+     * peak is an iteration later. */
+    bool shifts = cause.change == MEMORY_JOINED || cause.change == MEMORY_LEFT;
+    uint64_t kind[] = {shifts ? MEMORY_JOINED : cause.change, shifts ? 0 : cause.bytes[OLD],
+                       shifts ? 0 : cause.bytes[NEW]};
     uint64_t origin = side->buffers[cause.buffer].traits[SITE] +
                       3 * side->buffers[cause.buffer].traits[FIRST_USER];
     cause.count = 1;
@@ -108,12 +109,13 @@ static void merge_findings(struct diff *diff, const struct finding *alike, size_
         effect += alike[at].cause.effect;
         balance += alike[at].cause.change == MEMORY_LEFT ? -1 : 1;
     }
-    if (!balance)
+    bool shifts = alike->cause.change == MEMORY_JOINED || alike->cause.change == MEMORY_LEFT;
+    if (shifts && effect == 0)
         return;
-    while ((alike->cause.change == MEMORY_LEFT) != (balance < 0))
+    while (shifts && (alike->cause.change == MEMORY_LEFT) != (effect < 0))
         alike++;
     struct memory_cause cause = alike->cause;
-    cause.count = (uint32_t)labs(balance);
+    cause.count = balance ? (uint32_t)labs(balance) : 1;
     cause.effect = effect;
     add_cause(diff, cause);
 }
