@@ -43,6 +43,11 @@ lacks() {
     ((status == 1)) || fail "cannot search $1 for '$2'"
 }
 
+# figure KEY FILE: the first whole number after "KEY: ".
+figure() {
+    grep -Eom1 "(^|[ {])$1: [0-9]+" "$2" | grep -Eo '[0-9]+$'
+}
+
 # holds EXPRESSION: a comparison of real numbers, in awk's syntax.
 holds() {
     awk "BEGIN { exit !($1) }" || fail "$1 is false${2:+: $2}"

@@ -3,11 +3,6 @@
 # shellcheck source=tests/cli/lib.sh
 . "${FRUGAL_SOURCE:?}/tests/cli/lib.sh"
 
-# figure KEY FILE: the first whole number after "KEY: ".
-figure() {
-    grep -Eom1 "(^|[ {])$1: [0-9]+" "$2" | grep -Eo '[0-9]+$'
-}
-
 # A byte takes a nanosecond, so the times below can be checked by eye.
 cat >small.yaml <<'EOF'
 frugal-profile: 1
@@ -106,6 +101,8 @@ small.yaml|give one of
 --limit 1G --effort 7 small.yaml|--effort takes
 --limit 1G --time-limit soon small.yaml|--time-limit takes
 --limit 1G --chunk 150 small.yaml|multiple of the device's granularity
+--limit 1G --solver cplex small.yaml|--solver takes auto, glpk or first-order
+--limit 1G --per-iteration small.yaml|goes with --slowdown
 --limit 1G --csv small.yaml|goes with --sweep
 --limit 1G missing.yaml|missing.yaml
 --limit 1G -o /dev/full small.yaml|cannot write

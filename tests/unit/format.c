@@ -17,6 +17,7 @@
 #define BUFFER(keys) HEAD "buffers: [{" keys "}]\nsteps: [{ns: 1}]\n"
 #define STEPS(steps) HEAD "buffers: [{id: 4, bytes: 7, free: 1}]\nsteps: [" steps "]\n"
 #define PLAN(keys) "frugal-plan: 1\nlimit: 8\n" keys "\n"
+#define TOUCH(keys) STEPS("{ns: 1, reads: [4], touches: [{buffer: " keys "}]}")
 #define MOVE(keys) PLAN("chunk: 2\nmoves: [{" keys "}]")
 
 static char messages[8192];
@@ -169,6 +170,89 @@ START_TEST(version_1_plan_keeps_its_meaning)
     plan_free(&plan);
 }
 
+START_TEST(version_2_profile_keeps_its_meaning)
+{
+    struct plan plan = accept_sample("v2.profile.yaml");
+    const struct profile *profile = &plan.profile;
+    const struct store *store = &profile->store;
+    ck_assert(profile->device.in_place && profile->ranges && profile->steps[1].estimated);
+    ck_assert(store->present && store->device == 1 && store->capacity == MIB);
+    ck_assert(store->link[TO_DEVICE].bytes_per_second == 4096e4 &&
+              store->link[TO_HOST].latency_ns == 700);
+    ck_assert_ptr_eq(profile->buffers[0].site, profile->buffers[1].site);
+
+    const struct use *uses = &profile->uses[profile->steps[1].first_use];
+    ck_assert(uses[0].buffer == 1 && uses[0].footprint->hidden && !uses[0].footprint->varies);
+    ck_assert(uses[1].buffer == 2 && uses[1].footprint->range_count == 0);
+    const struct footprint *matrix = uses[2].footprint;
+    const struct byte_range *columns = &matrix->ranges[1];
+    ck_assert(matrix->varies && matrix->offset_count == 2 && matrix->offsets[1] == 128);
+    ck_assert(!matrix->ranges[0].writes && columns->writes && columns->count == 4);
+    ck_assert(columns->bytes == 4096 && columns->stride == 16384);
+    plan_free(&plan);
+}
+
+START_TEST(version_2_plan_keeps_its_meaning)
+{
+    struct plan plan = accept_sample("v2.plan.yaml");
+    struct moves entries = plan_in_place_at(&plan, 1);
+    ck_assert(plan.footprints && plan.solver == SOLVER_GLPK && plan.in_place.count == 3);
+    ck_assert(entries.count == 1 && entries.items->first == 2 && entries.items->count == 1);
+    ck_assert(plan.loop.baseline_ns == 1000 && plan.loop.bound_ns == 1e6);
+    ck_assert(plan.loop.solver == SOLVER_FIRST_ORDER);
+    plan_free(&plan);
+}
+
+static const char *const version_2_samples[] = {"v2.profile.yaml", "v2.plan.yaml"};
+
+START_TEST(version_2_is_written_as_it_was_read)
+{
+    char *clean = sample(version_2_samples[_i]), *written = text_of(accept_text(clean));
+    ck_assert_str_eq(written, strchr(clean, '\n') + 1);
+    free(clean);
+    free(written);
+}
+
+START_TEST(only_what_an_older_reader_would_misread_is_version_2)
+{
+    struct plan plan = accept_text(
+        STEPS("{ns: 1, kind: copy, reads: [4], touches: [{buffer: 4, reads: [[2, 1]]}]}"));
+    plan.profile.device.in_place = true;
+    plan.solver = SOLVER_GLPK;
+    ck_assert(profile_version(&plan.profile) == 1 && plan_version(&plan) == 1);
+    plan.footprints = true;
+    ck_assert(profile_version(&plan.profile) == 1 && plan_version(&plan) == 2);
+    plan_free(&plan);
+
+    plan = accept_text(TOUCH("4, reads: [[2, 1]]"));
+    ck_assert(profile_version(&plan.profile) == 2 && plan_version(&plan) == 2);
+    plan_free(&plan);
+}
+
+START_TEST(runs_fold_into_strided_ranges)
+{
+    struct byte_ranges list = {0};
+    for (uint64_t column = 0; column < 100; column++)
+        ck_assert(byte_ranges_add(&list, 8 + 50 * column, 10, false));
+    ck_assert(byte_ranges_add(&list, 0, 4, true) && byte_ranges_add(&list, 4, 6, true));
+    ck_assert(list.count == 2 && list.items[0].stride == 50 && list.items[0].count == 100);
+    ck_assert(list.items[1].writes && list.items[1].bytes == 10 && list.items[1].count == 1);
+    free(list.items);
+}
+
+/* All of these have been read as "ab" since version 1. */
+static const char *const base64_spellings[] = {
+    "YWI=", "YWI", "YWI====", "YW=I", "'Y W\n I'", "YWJ"};
+
+START_TEST(base64_needs_no_exact_padding)
+{
+    char *text = xformat(STEPS("{ns: 1, name: !!binary %s }"), base64_spellings[_i]);
+    struct plan plan = accept_text(text);
+    ck_assert_str_eq(plan.profile.steps[0].name, "ab");
+    plan_free(&plan);
+    free(text);
+}
+
 START_TEST(any_spelling_gives_the_same_profile)
 {
     char *clean = sample("v1.profile.yaml");
@@ -217,6 +301,7 @@ static const char *const names[] = {
     "\\ud83d\\ude00",
     "caf\xe9",
     "\xff",
+    "\xff and more than one block of base64, which takes forty-eight bytes",
     "\xc0\x80!",
     "\xe2\x82",
     "\xed\xa0\x80",
@@ -309,6 +394,21 @@ static const struct {
     {STEPS("{ns: 0, kind: graph, nodes: 1}"), "more 'nodes' than there are steps"},
     {STEPS("{ns: 0, nodes: 1}, {ns: 1}"), "its kind is not graph"},
     {STEPS("{ns: 1, <<: 5}"), "'<<' needs keys with values"},
+    {TOUCH("5"), ":5:48: step 0's 'touches' lists buffer 5, which is in neither"},
+    {TOUCH("4}, {buffer: 4"), "lists buffer 4 twice"},
+    {TOUCH("4, writes: [[0, 1]]"), "the step's own 'writes' lacks it"},
+    {TOUCH("4, reads: [[4, 5]]"), "passes the buffer's end"},
+    {TOUCH("4, reads: [[0, 1, 4, 3]]"), "passes the buffer's end"},
+    {TOUCH("4, reads: [0, 1]"), "a range needs [START, BYTES]"},
+    {TOUCH("4, reads: [[0, 1, 2]]"), "a range needs [START, BYTES]"},
+    {TOUCH("4, reads: [[0, 0]]"), "at least one byte"},
+    {TOUCH("4, reads: [[0, 2, 1, 2]]"), "stride, 1, is less than its bytes"},
+    {TOUCH("4, reads: [[0, 1, 4e18, 9]]"), "the range is too large"},
+    {HEAD "store: {device: 1}", "'device' needs a device such as gpu:1"},
+    {HEAD "store: {device: gpu:1, capacity: 4}", "the store has no 'link'"},
+    {STEPS("{ns: 1, name: !!binary YQBi}"), "base64 with no NUL byte"},
+    {"\x28\xb5\x2f\xfd\x04", "compressed with zstd"},
+    {PLAN("chunk: 2\nin-place: [{buffer: 4}]"), "the entry of 'in-place' has no 'step'"},
     {PLAN("chunk: 2"), "embeds no 'profile'"},
     {MOVE("before: 0"), ":4:9: a move needs 'offload' or 'prefetch'"},
     {MOVE("before: 0, offload: 4, prefetch: 4"), "and not both"},
@@ -331,6 +431,7 @@ static const struct {
     {PLAN("chunk: 2\norder: [1, 1]"), ":4:12: 'order' lists step 1 twice"},
     {PLAN("chunk: 2\norder: [0, 2]"), "which the profile lacks"},
     {PLAN("chunk: 2\nloop: {first: 1, steps: 2}"), "the loop runs past"},
+    {PLAN("chunk: 2\nin-place: [{step: 0, buffer: 4, chunks: [4, 1]}]"), "but buffer 4 has 4"},
     {MOVE("before: 2, offload: 4"), ":4:9: the move is before step 2"},
     {MOVE("before: 1, offload: 0"), "buffer 0, which is unknown"},
     {MOVE("before: 1, offload: 4, chunks: [3, 2]"), "buffer 4 has 4"},
@@ -418,6 +519,13 @@ int main(void)
     TCase *cases = tcase_create("format");
     tcase_add_test(cases, version_1_profile_keeps_its_meaning);
     tcase_add_test(cases, version_1_plan_keeps_its_meaning);
+    tcase_add_test(cases, version_2_profile_keeps_its_meaning);
+    tcase_add_test(cases, version_2_plan_keeps_its_meaning);
+    tcase_add_loop_test(cases, version_2_is_written_as_it_was_read, 0,
+                        ARRAY_COUNT(version_2_samples));
+    tcase_add_test(cases, only_what_an_older_reader_would_misread_is_version_2);
+    tcase_add_test(cases, runs_fold_into_strided_ranges);
+    tcase_add_loop_test(cases, base64_needs_no_exact_padding, 0, ARRAY_COUNT(base64_spellings));
     tcase_add_test(cases, any_spelling_gives_the_same_profile);
     tcase_add_test(cases, json_is_read_wherever_a_block_ends);
     tcase_add_loop_test(cases, any_name_comes_back, 0, ARRAY_COUNT(names));

@@ -1,8 +1,8 @@
 #include "planner/command/advice.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/message.h"
 #include "base/size.h"
@@ -17,9 +17,8 @@
 #define PREVIEW_EFFORT 0.02
 #define PREVIEW_STEPS 50000
 
-/* ", predicted to take ..." for LIMIT, or "" if that would take long to find. malloc'd. */
-static char *preview(const struct profile *profile, uint64_t limit,
-                     const struct advice_request *request)
+/* The run's time within LIMIT, or 0 if that would take long to find. */
+static double preview(const struct profile *profile, uint64_t limit, const struct advice_request *request)
 {
     struct planner_options options = *request->options;
     struct effort effort = *request->effort;
@@ -27,24 +26,28 @@ static char *preview(const struct profile *profile, uint64_t limit,
     options.limit = limit;
     options.solver = SOLVER_FIRST_ORDER;
     effort.scale *= PREVIEW_EFFORT;
-    if (profile->step_count > PREVIEW_STEPS || effort.deadline > 0 ||
-        extent_plan(&plan, &options, &effort) != PLANNER_PLANNED)
-        return xformat("%s", "");
-    char *text = xformat(", the run would take about %s, %s", duration_text(plan.predicted.ns).text,
-                         summary_ratio(plan.predicted.ns, plan.predicted.baseline_ns).text);
+    if (profile->step_count <= PREVIEW_STEPS && effort.deadline <= 0)
+        extent_plan(&plan, &options, &effort);
+    double ns = plan.predicted.ns;
     plan_clear(&plan);
-    return text;
+    return ns;
 }
 
-static void offer_limit(const struct profile *profile, uint64_t limit, const char *reason,
+/* Offers LIMIT, unless the run would take no less than CURRENT_NS with it. Returns whether it did. */
+static bool offer_limit(const struct profile *profile, uint64_t limit, const char *reason, double current_ns,
                         const struct advice_request *request)
 {
     struct figure word = size_word(limit);
     size_parse(word.text, &limit);
-    char *cost = preview(profile, limit, request);
-    message("with %s%s%s: frugal-plan --limit %s%s", size_text(limit).text, reason, cost, word.text,
-            request->arguments);
-    free(cost);
+    double ns = preview(profile, limit, request);
+    if (ns >= current_ns)
+        return false;
+    char cost[128] = "";
+    if (ns > 0)
+        snprintf(cost, sizeof cost, ", the run would take about %s, %s", duration_text(ns).text,
+                 summary_ratio(ns, facts_of(profile, NULL).baseline_ns).text);
+    message("with %s%s%s: frugal-plan --limit %s%s", size_text(limit).text, reason, cost, word.text, request->arguments);
+    return true;
 }
 
 static uint64_t fitting_limit(const struct profile *profile, struct planner_options options)
@@ -85,10 +88,11 @@ void advise_on_plan(const struct plan *plan, const struct advice_request *reques
         culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);
 
     uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, *request->options) : 0;
-    if (fitting > plan->limit)
-        offer_limit(profile, fitting, " every step fits", request);
-    else if (slow)
-        offer_limit(profile, plan->limit + (peak - plan->limit + 1) / 2, "", request);
+    if (fitting > plan->limit && offer_limit(profile, fitting, " every step fits", plan->predicted.ns, request))
+        return;
+    uint64_t from = max_u64(fitting, plan->limit);
+    if (slow && !offer_limit(profile, from + (peak - from + 1) / 2, "", plan->predicted.ns, request))
+        offer_limit(profile, peak, "", plan->predicted.ns, request);
 }
 
 static void refuse_host_limit(const struct profile *profile, const struct planner_options *options)
@@ -149,7 +153,7 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
                             "buffers on the host"
                           : "no step can run with buffers on the host: the profile does not say "
                             "that the device can work in place");
-    offer_limit(profile, fitting_limit(profile, *options), in_place ? " every step fits" : "",
+    offer_limit(profile, fitting_limit(profile, *options), in_place ? " every step fits" : "", INFINITY,
                 request);
 }
 

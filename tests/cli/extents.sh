@@ -1,0 +1,160 @@
+#!/usr/bin/env bash
+# Work in place, footprints and a store: what the timeline charges, and what frugal-plan makes of it.
+# shellcheck source=tests/cli/lib.sh
+. "${FRUGAL_SOURCE:?}/tests/cli/lib.sh"
+
+# profile FILE DEVICE-KEYS BUFFERS, with the steps on standard input. A byte takes a nanosecond.
+profile() {
+    printf 'frugal-profile: 2\ndevice: {granularity: 100%s}\nbuffers: [%s]\n' "$2" "$3"
+    echo 'link: {to-device: {bytes-per-second: 1e9}, to-host: {bytes-per-second: 1e9}}'
+    echo 'steps:'
+    cat
+} >"$1"
+
+repeat() {
+    for _ in $(seq "$1"); do printf '%s\n' "${@:2}"; done
+}
+
+# check STATUS PROFILE LIMIT KEYS
+check() {
+    printf 'frugal-plan: 2\nlimit: %s\nchunk: 100\n%b\n' "$3" "$4" >by-hand.yaml
+    expect "$1" frugal-plan --check by-hand.yaml "$2"
+}
+
+# plan PROFILE OPTION...: into plan.yaml, which --check must find to cost the same.
+plan() {
+    expect 0 frugal-plan --effort 1 -o plan.yaml "$@"
+    mv err summary
+    expect 0 frugal-plan --check plan.yaml "$1"
+    lacks err warning
+    [[ $(figure ns out) == "$(figure ns plan.yaml)" ]] || fail "--check gives another time"
+}
+
+iteration_ns() {
+    figure ns <(sed -n '/^loop:/,$p' plan.yaml)
+}
+
+# In place, by hand: 300 bytes are written over the link, and then read.
+profile two.yaml ', in-place: true' '{id: 1, bytes: 500}' <<'END'
+- {name: fill, ns: 10, writes: [1]}
+- {name: sum, ns: 400, reads: [1]}
+END
+start='moves: [{before: 0, offload: 1, chunks: [2, 3]}]'
+both='in-place: [{step: 1, buffer: 1, chunks: [2, 3]}, {step: 0, buffer: 1, chunks: [2, 3]}]'
+check 0 two.yaml 200 "$start\n$both"
+contains out 'ns: 700, baseline-ns: 410, peak: 200, host: 300, to-device: 0, to-host: 0'
+expect 1 frugal-plan --no-in-place --check by-hand.yaml two.yaml
+check 1 two.yaml 100 "$start\n$both"
+contains err 'step 0 \(fill\) would hold 200 B'
+check 1 two.yaml 200 "$both"
+contains err 'chunk 2 of buffer 1 in place, but no offload has put it on the host'
+check 1 two.yaml 200 "$start\nin-place: [{step: 0, buffer: 1, chunks: [2, 3]}]"
+contains err 'step 1 \(sum\) uses buffer 1, which has 3 chunks on the host'
+sed 's/, in-place: true//' two.yaml >unable.yaml
+check 1 unable.yaml 200 "$start\n$both"
+contains err 'does not say that the device can'
+expect 1 frugal-plan --limit 200 unable.yaml
+contains err 'smallest limit that fits is 500 B'
+expect 1 frugal-plan --limit 200 --no-in-place two.yaml
+contains err 'smallest limit that fits is 500 B'
+plan two.yaml --limit 500
+contains plan.yaml '^frugal-plan: 1$'
+
+# Streaming three arrays at half their size costs the link's time for the other half, and no move.
+{
+    for id in 0 1 2; do echo "- {name: fill, ns: 100, writes: [$id]}"; done
+    repeat 8 '- {name: triad, ns: 300, reads: [1, 2], writes: [0]}'
+} | profile triad.yaml ', in-place: true' '{id: 0, bytes: 6400}, {id: 1, bytes: 6400}, {id: 2, bytes: 6400}'
+plan triad.yaml --limit 50%
+contains plan.yaml '^frugal-plan: 2$'
+contains plan.yaml '^  moves: \[\]$'
+lacks plan.yaml 'step: [0-9]+, buffer: 0'
+holds "$(iteration_ns) == 9600 && $(figure bound-ns plan.yaml) >= 8 * 9600"
+contains summary 'in place: step 3 \(triad\) and 7 more of that name, with up to 9.38 KiB on the host, adding 74.40 us'
+plan triad.yaml --limit 50% --host-limit 11000
+holds "$(figure host out) <= 11000"
+
+# Steps that take turns keep one set on the device: the other crosses once, not out and back.
+{
+    for id in 0 1; do echo "- {name: fill, ns: 100, writes: [$id]}"; done
+    repeat 6 '- {name: left, ns: 1, writes: [0]}' '- {name: right, ns: 1, writes: [1]}'
+} | profile turns.yaml ', in-place: true' '{id: 0, bytes: 6400}, {id: 1, bytes: 6400}'
+plan turns.yaml --limit 3200
+holds "$(iteration_ns) == 12800 - 3200"
+
+# Footprints, by hand: only the touched chunks count, and nothing wrote the last two.
+profile parts.yaml '' '{id: 1, bytes: 400}' <<'END'
+- {name: a, ns: 1000, writes: [1], touches: [{buffer: 1, writes: [[0, 100]]}]}
+- {name: b, ns: 1000, writes: [1], touches: [{buffer: 1, writes: [[150, 50]], reads: [[300, 100]]}]}
+- {name: stale, ns: 1000, reads: [1], touches: [{buffer: 1}]}
+- {name: c, ns: 1000, reads: [1], touches: [{buffer: 1, reads: [[0, 10]]}]}
+END
+swap='moves: [{before: 1, offload: 1, chunks: [0, 1]}, {before: 2, offload: 1, chunks: [1, 1]},
+  {before: 2, prefetch: 1, chunks: [0, 1]}]'
+check 0 parts.yaml 100 "footprints: true\n$swap"
+contains out 'ns: 4100, baseline-ns: 4000, peak: 100, host: 400, to-device: 100, to-host: 200'
+check 1 parts.yaml 100 "$swap"
+contains err 'step 0 \(a\) would hold 400 B'
+check 1 parts.yaml 400 'footprints: true\nmoves: [{before: 3, offload: 1, chunks: [3, 1]}]'
+contains err 'no step has touched it yet'
+# The pauses: 7 for each first touch and after each copy, and 3 before each copy. The first
+# offload's second pause frees the memory that b waits for; those of the last two moves come
+# after the step that they overlap.
+sed 's/^steps:/mapping: {map-ns: 3, unmap-ns: 4}\n&/' parts.yaml >pauses.yaml
+check 0 pauses.yaml 100 "footprints: true\n$swap"
+contains out "ns: $((4100 + 7 + (3 + 7) + 7 + 2 * 3 + 2 * 7)),"
+
+# One allocation costs what its arrays would apart, and what nothing wrote is never copied.
+layers() {
+    for layer in 0 1 2 3 4 5 6 7; do
+        if [[ $1 == one ]]; then
+            echo "- {name: $2, ns: 300, $3: [0], touches: [{buffer: 0, $3: [[$((layer * 800)), 800]]}]}"
+        else
+            echo "- {name: $2, ns: 300, $3: [$layer]}"
+        fi
+    done
+}
+model() {
+    layers "$1" load writes
+    repeat 4 "$(layers "$1" layer reads)" '- {name: sample, ns: 10}'
+}
+model each | profile each.yaml '' "$(seq -f '{id: %g, bytes: 800}' -s , 0 7)"
+plan each.yaml --limit 3200
+twin=$(figure ns plan.yaml) twin_iteration=$(iteration_ns)
+model one | profile one.yaml '' '{id: 0, bytes: 64000}'
+plan one.yaml --limit 3200
+contains plan.yaml '^footprints: true$'
+contains plan.yaml '^  steps: 9$'
+holds "$(figure ns plan.yaml) <= 1.02 * $twin && $(iteration_ns) <= 1.02 * $twin_iteration"
+holds "$(figure to-host out) <= 6400"
+plan one.yaml --limit 10%
+contains plan.yaml '^moves: \[\]$'
+
+# A copy needs only what it touches, and is cut to fit on any device.
+profile copy.yaml '' '{id: 0, bytes: 4000}' <<'END'
+- {name: set, ns: 10, kind: memset, writes: [0], touches: [{buffer: 0, writes: [[0, 2000]]}]}
+- {name: copy, ns: 10, kind: copy, writes: [0], touches: [{buffer: 0, reads: [[0, 2000]], writes: [[2000, 2000]]}]}
+- {name: get, ns: 10, kind: to-host, reads: [0], touches: [{buffer: 0, reads: [[3999, 1]]}]}
+END
+plan copy.yaml --limit 800 --no-in-place
+contains summary 'cut to fit: step 1 \(copy\)'
+contains plan.yaml '^  frugal-profile: 1$'
+
+# A store's link carries what it has room for.
+store() {
+    sed "s/^steps:/store: {device: gpu:1, capacity: $1, link: {to-device: {bytes-per-second: 4e9}, to-host: {bytes-per-second: 4e9}}}\n&/" \
+        each.yaml >store.yaml
+    plan store.yaml --limit 3200
+}
+store 100000
+contains summary 'on gpu:1$'
+lacks summary warning
+fast=$(figure ns plan.yaml)
+store 1600
+contains summary 'warning: gpu:1 has room for 1.56 KiB'
+holds "$fast < $(figure ns plan.yaml) && $(figure ns plan.yaml) < $twin"
+
+sed -n '/^profile:/,$p' "$FRUGAL_SOURCE/tests/samples/v2.plan.yaml" | tail -n +2 >sample.yaml
+expect 0 frugal-plan --check "$FRUGAL_SOURCE/tests/samples/v2.plan.yaml" sample.yaml
+contains out 'ns: 3000000, baseline-ns: 3000, peak: 8192, host: 8192,'
+contains err 'steady state: 1.00 ms'

@@ -1,0 +1,199 @@
+/* Footprints and work in place, on random programs. */
+#include <string.h>
+
+#include "base/xalloc.h"
+#include "planner/core/random.h"
+#include "planner/extent/extent.h"
+#include "timeline/facts.h"
+#include "timeline/timeline.h"
+#include "unit.h"
+
+enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 40 };
+
+static struct byte_range random_range(struct random *random, uint64_t size)
+{
+    struct byte_range range = {.start = random_below(random, size), .count = 1};
+    range.bytes = 1 + random_below(random, size - range.start);
+    range.writes = random_below(random, 2);
+    if (random_below(random, 3) == 0) {
+        range.bytes = 1 + range.bytes / 8;
+        range.stride = range.bytes + random_below(random, 4 * UNIT);
+        range.count = (uint32_t)((size - range.start - range.bytes) / range.stride + 1);
+    }
+    return range;
+}
+
+START_TEST(the_cursor_yields_exactly_the_touched_chunks)
+{
+    struct random random = {(uint64_t)_i};
+    for (int round = 0; round < 200; round++) {
+        enum { SIZE = MOST_GRANULES * UNIT };
+        struct byte_range range = random_range(&random, SIZE);
+        uint64_t chunk = 1 + random_below(&random, 2 * UNIT), last_end = 0;
+        bool wanted[SIZE] = {0}, given[SIZE] = {0};
+        for (uint64_t byte = 0; byte < range.count * range.bytes; byte++)
+            wanted[(range.start + byte / range.bytes * range.stride + byte % range.bytes) / chunk] =
+                true;
+        for (struct chunk_cursor at = {.range = &range, .chunk = chunk}; chunk_cursor_next(&at);) {
+            ck_assert(!last_end || at.first > last_end);
+            memset(given + at.first, true, (last_end = at.end) - at.first);
+        }
+        ck_assert_mem_eq(given, wanted, SIZE);
+    }
+}
+
+static void add_random_step(struct profile *profile, struct random *random)
+{
+    static const char *const names[] = {"a", "b", "c", "d", "e"};
+    struct step step = {.name = names[profile->step_count % PERIOD],
+                        .ns = (double)random_below(random, 400)};
+    step.kind = random_below(random, 4) ? STEP_KERNEL : STEP_COPY;
+    xcheck(profile_add_step(profile, &step));
+    for (uint32_t buffer = 0; buffer < BUFFERS; buffer++) {
+        uint64_t size = profile_size(profile, buffer);
+        struct byte_range ranges[] = {random_range(random, size), random_range(random, size)};
+        struct footprint footprint = {.ranges = ranges,
+                                      .range_count = random_below(random, 3),
+                                      .varies = !random_below(random, 5)};
+        if (random_below(random, 2))
+            continue;
+        xcheck(profile->ranges || step.kind == STEP_COPY
+                   ? profile_set_footprint(profile, buffer, &footprint)
+                   : profile_add_use(profile, buffer, ranges[0].writes));
+    }
+}
+
+/* A start-up, and then four iterations of a loop. */
+static struct plan random_plan(struct random *random)
+{
+    struct plan plan = {.profile = {.device = {.granularity = UNIT, .in_place = true},
+                                    .link = {{1e9, 3}, {5e8, 2}},
+                                    .fixed = 5}};
+    struct profile *profile = &plan.profile;
+    profile->ranges = random_below(random, 2);
+    profile->map_ns = profile->unmap_ns = (double)random_below(random, 3);
+    for (uint32_t id = 0; id < BUFFERS; id++)
+        xcheck(profile_add_buffer(
+            profile, &(struct buffer){.id = id,
+                                      .bytes = 1 + random_below(random, MOST_GRANULES * UNIT),
+                                      .free = NO_STEP,
+                                      .born = NO_STEP}));
+    for (int step = 0; step < PERIOD; step++)
+        add_random_step(profile, random);
+    for (int turn = 0; turn < 4; turn++) {
+        struct random same = *random;
+        for (int step = 0; step < PERIOD; step++)
+            add_random_step(profile, &same);
+    }
+    return plan;
+}
+
+enum location { NOWHERE, ON_DEVICE, ON_HOST };
+
+/* Where each chunk is, by the moves alone. It shares no code with the timeline. */
+struct model {
+    const struct plan *plan;
+    enum location chunks[BUFFERS][MOST_GRANULES];
+    bool written[BUFFERS][MOST_GRANULES];
+};
+
+static bool covers(const struct move *move, uint32_t step, uint32_t buffer, uint32_t chunk)
+{
+    return move->before == step && move->buffer == buffer && chunk - move->first < move->count;
+}
+
+static bool touches(const struct plan *plan, struct use use, uint32_t chunk, bool writes)
+{
+    if (!plan->footprints || !use.footprint)
+        return true;
+    for (size_t i = 0; i < use.footprint->range_count; i++) {
+        const struct byte_range *range = &use.footprint->ranges[i];
+        for (uint64_t run = 0, start = range->start; run < range->count;
+             run++, start += range->stride)
+            if ((range->writes || !writes) && start < (chunk + 1) * plan->chunk &&
+                start + range->bytes > chunk * plan->chunk)
+                return true;
+    }
+    return false;
+}
+
+static void model_use(struct model *model, uint32_t step, struct use use, uint32_t chunk)
+{
+    const struct plan *plan = model->plan;
+    enum location *location = &model->chunks[use.buffer][chunk];
+    model->written[use.buffer][chunk] |= touches(plan, use, chunk, plan->profile.ranges);
+    if (!touches(plan, use, chunk, false) || !model->written[use.buffer][chunk])
+        return;
+    bool in_place = false;
+    for (size_t i = 0; i < plan->in_place.count; i++)
+        in_place |= covers(&plan->in_place.items[i], step, use.buffer, chunk);
+    ck_assert_int_ne(*location, in_place ? NOWHERE : ON_HOST);
+    *location = *location == NOWHERE ? ON_DEVICE : *location;
+}
+
+/* Every step finds its chunks, and the device never holds more than the limit. */
+static void assert_runs(const struct plan *plan)
+{
+    struct model model = {.plan = plan};
+    const struct move *move = plan->moves.items;
+    for (uint32_t step = 0, done = 0; step < plan->profile.step_count; step++) {
+        for (; done < plan->moves.count && move->before == step; done++, move++)
+            for (uint32_t chunk = move->first; chunk < move->first + move->count; chunk++)
+                model.chunks[move->buffer][chunk] =
+                    move->direction == TO_HOST ? ON_HOST : ON_DEVICE;
+        for (uint32_t i = 0; i < plan->profile.steps[step].use_count; i++) {
+            struct use use = step_use(&plan->profile, step, i);
+            for (uint32_t chunk = 0; chunk < plan_chunk_count(plan, use.buffer); chunk++)
+                model_use(&model, step, use, chunk);
+        }
+        uint64_t held = plan->profile.fixed;
+        for (uint32_t buffer = 0; buffer < BUFFERS; buffer++)
+            for (uint32_t chunk = 0; chunk < plan_chunk_count(plan, buffer); chunk++)
+                held += model.chunks[buffer][chunk] == ON_DEVICE
+                            ? plan_chunk_bytes(plan, buffer, chunk, 1)
+                            : 0;
+        ck_assert_uint_le(held, plan->limit);
+    }
+}
+
+START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
+{
+    struct random random = {(uint64_t)_i};
+    struct plan plan = random_plan(&random);
+    struct planner_options options = {.host_limit = NO_HOST_LIMIT, .no_in_place = _i % 4 == 0};
+    struct effort effort = {.scale = 0.002};
+    uint64_t least = extent_minimum(&plan.profile, &options).limit;
+    options.limit = least - 1;
+    ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_BELOW_MINIMUM);
+    options.limit =
+        least +
+        (_i % 5 ? random_below(&random, facts_of(&plan.profile, NULL).peak - least + 1) : 0);
+    ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_PLANNED);
+    assert_runs(&plan);
+    for (size_t i = 0; options.no_in_place && i < plan.in_place.count; i++)
+        ck_assert(step_is_transfer(&plan.profile.steps[plan.in_place.items[i].before]));
+
+    struct predicted again = {0};
+    struct timeline_fault fault;
+    ck_assert_msg(timeline_simulate(&plan, NULL, &again, &fault), "%s", fault.text);
+    ck_assert_double_eq(again.ns, plan.predicted.ns);
+    ck_assert_double_le(plan.predicted.bound_ns, again.ns * (1 + 1e-9));
+    ck_assert_double_ge(plan.predicted.bound_ns, again.baseline_ns * (1 - 1e-9));
+
+    extent_plan_loop(&plan, &options, &effort);
+    double ns = 0;
+    ck_assert_uint_gt(plan.loop.steps, 0);
+    ck_assert_msg(extent_simulate_loop(&plan, &ns, &fault), "%s", fault.text);
+    ck_assert_double_eq(ns, plan.loop.ns);
+    plan_free(&plan);
+}
+
+int main(void)
+{
+    const char *count = getenv("FRUGAL_TEST_CASES");
+    TCase *cases = tcase_create("extents");
+    tcase_add_loop_test(cases, the_cursor_yields_exactly_the_touched_chunks, 0, 4);
+    tcase_add_loop_test(cases, any_limit_gets_a_valid_plan_above_its_bound, 0,
+                        count ? (int)strtol(count, NULL, 10) : CASES);
+    return unit_run("extents", cases);
+}
