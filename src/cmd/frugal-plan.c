@@ -25,7 +25,7 @@
 static const char help[] =
     "Usage: frugal-plan --limit SIZE [OPTION...] PROFILE\n"
     "       frugal-plan --slowdown PERCENT [OPTION...] PROFILE\n"
-    "       frugal-plan --sweep [--csv] [OPTION...] PROFILE\n"
+    "       frugal-plan --sweep [--csv] [--html FILE] [OPTION...] PROFILE\n"
     "       frugal-plan --check PLAN PROFILE\n"
     "Plan which memory leaves the GPU and when, and prove how good the plan is.\n"
     "\n"
@@ -36,6 +36,7 @@ static const char help[] =
     "\n"
     "  -o, --output FILE      write to FILE, not standard output\n"
     "  --csv                  print the curve as CSV\n"
+    "  --html FILE            also draw the curve, in a page that needs no other file\n"
     "  --per-iteration        hold an iteration to --slowdown, not the whole run\n"
     "  --no-in-place          refuse a limit that some kernel does not fit\n"
     "  --solver NAME          auto (the default), glpk or first-order\n"
@@ -58,6 +59,7 @@ enum {
     SWEEP,
     CHECK,
     CSV,
+    HTML,
     PER_ITERATION,
     NO_IN_PLACE,
     SOLVER,
@@ -78,6 +80,7 @@ static const struct option long_options[] = {
     {"check", required_argument, NULL, CHECK},
     {"output", required_argument, NULL, 'o'},
     {"csv", no_argument, NULL, CSV},
+    {"html", required_argument, NULL, HTML},
     {"per-iteration", no_argument, NULL, PER_ITERATION},
     {"no-in-place", no_argument, NULL, NO_IN_PLACE},
     {"solver", required_argument, NULL, SOLVER},
@@ -95,7 +98,7 @@ static const struct option long_options[] = {
 
 struct request {
     int mode; /* LIMIT, SLOWDOWN, SWEEP or CHECK */
-    const char *profile, *plan, *output, *model;
+    const char *profile, *plan, *output, *model, *page;
     double share; /* of the peak, in percent; negative if the limit is in bytes */
     double slowdown;
     uint64_t rate[2]; /* by enum direction; 0 for as profiled */
@@ -195,6 +198,9 @@ static void take_option(struct request *request, int option, char *const *argv)
     case CSV:
         request->csv = true;
         break;
+    case HTML:
+        request->page = optarg;
+        break;
     case PER_ITERATION:
         request->options.per_iteration = true;
         break;
@@ -253,12 +259,13 @@ static void note_option(struct request *request, int option)
 
 static void protect_files(const struct request *request)
 {
-    const char *outputs[] = {request->output ? request->output : "-", request->model};
+    const char *outputs[] = {request->output ? request->output : "-", request->model, request->page};
     for (size_t i = 0; i < ARRAY_COUNT(outputs); i++) {
         command_protect(outputs[i], request->profile, "the profile");
         command_protect(outputs[i], request->plan, "the plan being checked");
     }
     command_protect(request->model, request->output, "the plan");
+    command_protect(request->page, request->output, "the table");
 }
 
 static struct request parse_request(int argc, char **argv)
@@ -278,8 +285,8 @@ static struct request parse_request(int argc, char **argv)
     command_line_add(&request.arguments, request.profile);
     if (request.options.per_iteration && request.mode != SLOWDOWN)
         command_misuse("--per-iteration goes with --slowdown");
-    if (request.csv && request.mode != SWEEP)
-        command_misuse("--csv goes with --sweep");
+    if ((request.csv || request.page) && request.mode != SWEEP)
+        command_misuse("%s goes with --sweep", request.csv ? "--csv" : "--html");
     if (request.model && (request.mode == SWEEP || request.mode == CHECK))
         command_misuse("--write-lp goes with --limit or --slowdown");
     if (request.model && strcmp(request.model, "-") == 0)
@@ -351,6 +358,14 @@ static int sweep(struct request *request, struct plan *plan)
     struct sweep_point points[SWEEP_POINTS];
     size_t count = sweep_limits(plan, &request->options, &request->effort, points);
     struct output output;
+    if (request->page) {
+        if (!output_open(request->page, &output))
+            return EXIT_TROUBLE;
+        summary_draw_sweep(&plan->profile, points, count, output.stream);
+        int status = finish(&output);
+        if (status != EXIT_YES || (strcmp(request->page, "-") == 0 && !request->output))
+            return status;
+    }
     if (!output_open(request->output, &output))
         return EXIT_TROUBLE;
     summary_of_sweep(points, count, request->csv, output.stream);

@@ -97,7 +97,11 @@ static int compare_offsets(const void *left, const void *right)
 static int compare_ranges(const void *left, const void *right)
 {
     const struct byte_range *a = left, *b = right;
-    const uint64_t keys[][2] = {{a->writes, b->writes}, {a->start, b->start}, {a->bytes, b->bytes}, {a->stride, b->stride}, {a->count, b->count}};
+    const uint64_t keys[][2] = {{a->writes, b->writes},
+                                {a->start, b->start},
+                                {a->bytes, b->bytes},
+                                {a->stride, b->stride},
+                                {a->count, b->count}};
     size_t at = 0;
     while (at + 1 < ARRAY_COUNT(keys) && keys[at][0] == keys[at][1])
         at++;

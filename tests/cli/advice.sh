@@ -66,7 +66,9 @@ contains err '  32.00 KiB in 2 buffers like buffer 0, allocated at train.py:7'
 contains err 'foreach=False'
 follow 'with 40.00 KiB every step fits'
 lacks out '^in-place'
-expect 0 frugal-plan --sweep --effort 0 adam.yaml
+expect 0 frugal-plan --sweep --effort 0 --html curve.html adam.yaml
+contains curve.html '<svg'
+contains curve.html '20.00 KiB'
 contains out '^ +20.00 KiB .* in place$'
 lacks out '^ +40.00 KiB .* in place$'
 

@@ -10,14 +10,19 @@
 
 enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 40 };
 
-static struct byte_range random_range(struct random *random, uint64_t size)
+static uint64_t below(uint64_t *random, uint64_t count)
 {
-    struct byte_range range = {.start = random_below(random, size), .count = 1};
-    range.bytes = 1 + random_below(random, size - range.start);
-    range.writes = random_below(random, 2);
-    if (random_below(random, 3) == 0) {
+    return random_next(random) % count;
+}
+
+static struct byte_range random_range(uint64_t *random, uint64_t size)
+{
+    struct byte_range range = {.start = below(random, size), .count = 1};
+    range.bytes = 1 + below(random, size - range.start);
+    range.writes = below(random, 2);
+    if (below(random, 3) == 0) {
         range.bytes = 1 + range.bytes / 8;
-        range.stride = range.bytes + random_below(random, 4 * UNIT);
+        range.stride = range.bytes + below(random, 4 * UNIT);
         range.count = (uint32_t)((size - range.start - range.bytes) / range.stride + 1);
     }
     return range;
@@ -25,11 +30,11 @@ static struct byte_range random_range(struct random *random, uint64_t size)
 
 START_TEST(the_cursor_yields_exactly_the_touched_chunks)
 {
-    struct random random = {(uint64_t)_i};
+    uint64_t random = (uint64_t)_i;
     for (int round = 0; round < 200; round++) {
         enum { SIZE = MOST_GRANULES * UNIT };
         struct byte_range range = random_range(&random, SIZE);
-        uint64_t chunk = 1 + random_below(&random, 2 * UNIT), last_end = 0;
+        uint64_t chunk = 1 + below(&random, 2 * UNIT), last_end = 0;
         bool wanted[SIZE] = {0}, given[SIZE] = {0};
         for (uint64_t byte = 0; byte < range.count * range.bytes; byte++)
             wanted[(range.start + byte / range.bytes * range.stride + byte % range.bytes) / chunk] =
@@ -42,20 +47,20 @@ START_TEST(the_cursor_yields_exactly_the_touched_chunks)
     }
 }
 
-static void add_random_step(struct profile *profile, struct random *random)
+static void add_random_step(struct profile *profile, uint64_t *random)
 {
     static const char *const names[] = {"a", "b", "c", "d", "e"};
     struct step step = {.name = names[profile->step_count % PERIOD],
-                        .ns = (double)random_below(random, 400)};
-    step.kind = random_below(random, 4) ? STEP_KERNEL : STEP_COPY;
+                        .ns = (double)below(random, 400)};
+    step.kind = below(random, 4) ? STEP_KERNEL : STEP_COPY;
     xcheck(profile_add_step(profile, &step));
     for (uint32_t buffer = 0; buffer < BUFFERS; buffer++) {
         uint64_t size = profile_size(profile, buffer);
         struct byte_range ranges[] = {random_range(random, size), random_range(random, size)};
         struct footprint footprint = {.ranges = ranges,
-                                      .range_count = random_below(random, 3),
-                                      .varies = !random_below(random, 5)};
-        if (random_below(random, 2))
+                                      .range_count = below(random, 3),
+                                      .varies = !below(random, 5)};
+        if (below(random, 2))
             continue;
         xcheck(profile->ranges || step.kind == STEP_COPY
                    ? profile_set_footprint(profile, buffer, &footprint)
@@ -64,24 +69,24 @@ static void add_random_step(struct profile *profile, struct random *random)
 }
 
 /* A start-up, and then four iterations of a loop. */
-static struct plan random_plan(struct random *random)
+static struct plan random_plan(uint64_t *random)
 {
     struct plan plan = {.profile = {.device = {.granularity = UNIT, .in_place = true},
                                     .link = {{1e9, 3}, {5e8, 2}},
                                     .fixed = 5}};
     struct profile *profile = &plan.profile;
-    profile->ranges = random_below(random, 2);
-    profile->map_ns = profile->unmap_ns = (double)random_below(random, 3);
+    profile->ranges = below(random, 2);
+    profile->map_ns = profile->unmap_ns = (double)below(random, 3);
     for (uint32_t id = 0; id < BUFFERS; id++)
         xcheck(profile_add_buffer(
             profile, &(struct buffer){.id = id,
-                                      .bytes = 1 + random_below(random, MOST_GRANULES * UNIT),
+                                      .bytes = 1 + below(random, MOST_GRANULES * UNIT),
                                       .free = NO_STEP,
                                       .born = NO_STEP}));
     for (int step = 0; step < PERIOD; step++)
         add_random_step(profile, random);
     for (int turn = 0; turn < 4; turn++) {
-        struct random same = *random;
+        uint64_t same = *random;
         for (int step = 0; step < PERIOD; step++)
             add_random_step(profile, &same);
     }
@@ -158,7 +163,7 @@ static void assert_runs(const struct plan *plan)
 
 START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
 {
-    struct random random = {(uint64_t)_i};
+    uint64_t random = (uint64_t)_i;
     struct plan plan = random_plan(&random);
     struct planner_options options = {.host_limit = NO_HOST_LIMIT, .no_in_place = _i % 4 == 0};
     struct effort effort = {.scale = 0.002};
@@ -167,7 +172,7 @@ START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
     ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_BELOW_MINIMUM);
     options.limit =
         least +
-        (_i % 5 ? random_below(&random, facts_of(&plan.profile, NULL).peak - least + 1) : 0);
+        (_i % 5 ? below(&random, facts_of(&plan.profile, NULL).peak - least + 1) : 0);
     ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_PLANNED);
     assert_runs(&plan);
     for (size_t i = 0; options.no_in_place && i < plan.in_place.count; i++)

@@ -18,7 +18,8 @@
 #define PREVIEW_STEPS 50000
 
 /* The run's time within LIMIT, or 0 if that would take long to find. */
-static double preview(const struct profile *profile, uint64_t limit, const struct advice_request *request)
+static double preview(const struct profile *profile, uint64_t limit,
+                      const struct advice_request *request)
 {
     struct planner_options options = *request->options;
     struct effort effort = *request->effort;
@@ -33,9 +34,10 @@ static double preview(const struct profile *profile, uint64_t limit, const struc
     return ns;
 }
 
-/* Offers LIMIT, unless the run would take no less than CURRENT_NS with it. Returns whether it did. */
-static bool offer_limit(const struct profile *profile, uint64_t limit, const char *reason, double current_ns,
-                        const struct advice_request *request)
+/* Offers LIMIT, unless the run would take no less than CURRENT_NS with it. Returns whether it did.
+ */
+static bool offer_limit(const struct profile *profile, uint64_t limit, const char *reason,
+                        double current_ns, const struct advice_request *request)
 {
     struct figure word = size_word(limit);
     size_parse(word.text, &limit);
@@ -46,7 +48,8 @@ static bool offer_limit(const struct profile *profile, uint64_t limit, const cha
     if (ns > 0)
         snprintf(cost, sizeof cost, ", the run would take about %s, %s", duration_text(ns).text,
                  summary_ratio(ns, facts_of(profile, NULL).baseline_ns).text);
-    message("with %s%s%s: frugal-plan --limit %s%s", size_text(limit).text, reason, cost, word.text, request->arguments);
+    message("with %s%s%s: frugal-plan --limit %s%s", size_text(limit).text, reason, cost, word.text,
+            request->arguments);
     return true;
 }
 
@@ -88,10 +91,12 @@ void advise_on_plan(const struct plan *plan, const struct advice_request *reques
         culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);
 
     uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, *request->options) : 0;
-    if (fitting > plan->limit && offer_limit(profile, fitting, " every step fits", plan->predicted.ns, request))
+    if (fitting > plan->limit &&
+        offer_limit(profile, fitting, " every step fits", plan->predicted.ns, request))
         return;
     uint64_t from = max_u64(fitting, plan->limit);
-    if (slow && !offer_limit(profile, from + (peak - from + 1) / 2, "", plan->predicted.ns, request))
+    if (slow &&
+        !offer_limit(profile, from + (peak - from + 1) / 2, "", plan->predicted.ns, request))
         offer_limit(profile, peak, "", plan->predicted.ns, request);
 }
 
@@ -153,8 +158,8 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
                             "buffers on the host"
                           : "no step can run with buffers on the host: the profile does not say "
                             "that the device can work in place");
-    offer_limit(profile, fitting_limit(profile, *options), in_place ? " every step fits" : "", INFINITY,
-                request);
+    offer_limit(profile, fitting_limit(profile, *options), in_place ? " every step fits" : "",
+                INFINITY, request);
 }
 
 void advise_on_slowdown(const struct plan *plan, double percent,

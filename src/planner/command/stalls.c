@@ -19,7 +19,7 @@ enum { LISTED = 3, RATE_BISECTIONS = 8 };
 
 /* Time lost, by one step or by all that have the same cause. */
 struct loss {
-    const char *key; /* an interned site, or else the step's name */
+    const char *key;       /* an interned site, or else the step's name */
     bool flag;             /* in place: it is cut to fit; a wait: it is for room, not for a fetch */
     uint32_t step, buffer; /* of the worst of them */
     uint32_t count;
@@ -156,7 +156,8 @@ static void watch_wait(void *context, const struct step_event *event)
 uint32_t stalls_report_waits(const struct plan *plan)
 {
     struct losses losses = collect(plan, watch_wait);
-    bool notable = losses.count && losses.ns > LISTED_SHARE * (plan->predicted.ns - plan->predicted.baseline_ns);
+    bool notable = losses.count &&
+                   losses.ns > LISTED_SHARE * (plan->predicted.ns - plan->predicted.baseline_ns);
     for (size_t i = 0; notable && i < min_u64(losses.count, LISTED); i++) {
         const struct loss *loss = &losses.items[i];
         if (i && loss->ns < LISTED_SHARE * losses.ns)
@@ -204,7 +205,8 @@ void stalls_report_link(const struct plan *plan)
     double rate =
         (profile->store.present ? profile->store.link : profile->link)[TO_DEVICE].bytes_per_second;
     bool hidden = least <= NOTABLE_SLOWDOWN * predicted->baseline_ns;
-    message("the link is the limit: at %s, %.1f times its %s, these copies would be hidden and the run would take %s%s",
+    message("the link is the limit: at %s, %.1f times its %s, these copies would be hidden and the "
+            "run would take %s%s",
             rate_text(rate * high).text, high, rate_text(rate).text, duration_text(ns).text,
             hidden ? "" : ", the rest being latency and mapping");
 }
