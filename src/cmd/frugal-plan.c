@@ -259,7 +259,8 @@ static void note_option(struct request *request, int option)
 
 static void protect_files(const struct request *request)
 {
-    const char *outputs[] = {request->output ? request->output : "-", request->model, request->page};
+    const char *outputs[] = {request->output ? request->output : "-", request->model,
+                             request->page};
     for (size_t i = 0; i < ARRAY_COUNT(outputs); i++) {
         command_protect(outputs[i], request->profile, "the profile");
         command_protect(outputs[i], request->plan, "the plan being checked");

@@ -50,16 +50,16 @@ START_TEST(the_cursor_yields_exactly_the_touched_chunks)
 static void add_random_step(struct profile *profile, uint64_t *random)
 {
     static const char *const names[] = {"a", "b", "c", "d", "e"};
-    struct step step = {.name = names[profile->step_count % PERIOD],
+    struct step step = {.name = profile->step_count < PERIOD ? "start-up"
+                                                             : names[profile->step_count % PERIOD],
                         .ns = (double)below(random, 400)};
     step.kind = below(random, 4) ? STEP_KERNEL : STEP_COPY;
     xcheck(profile_add_step(profile, &step));
     for (uint32_t buffer = 0; buffer < BUFFERS; buffer++) {
         uint64_t size = profile_size(profile, buffer);
         struct byte_range ranges[] = {random_range(random, size), random_range(random, size)};
-        struct footprint footprint = {.ranges = ranges,
-                                      .range_count = below(random, 3),
-                                      .varies = !below(random, 5)};
+        struct footprint footprint = {
+            .ranges = ranges, .range_count = below(random, 3), .varies = !below(random, 5)};
         if (below(random, 2))
             continue;
         xcheck(profile->ranges || step.kind == STEP_COPY
@@ -78,11 +78,11 @@ static struct plan random_plan(uint64_t *random)
     profile->ranges = below(random, 2);
     profile->map_ns = profile->unmap_ns = (double)below(random, 3);
     for (uint32_t id = 0; id < BUFFERS; id++)
-        xcheck(profile_add_buffer(
-            profile, &(struct buffer){.id = id,
-                                      .bytes = 1 + below(random, MOST_GRANULES * UNIT),
-                                      .free = NO_STEP,
-                                      .born = NO_STEP}));
+        xcheck(profile_add_buffer(profile,
+                                  &(struct buffer){.id = id,
+                                                   .bytes = 1 + below(random, MOST_GRANULES * UNIT),
+                                                   .free = NO_STEP,
+                                                   .born = NO_STEP}));
     for (int step = 0; step < PERIOD; step++)
         add_random_step(profile, random);
     for (int turn = 0; turn < 4; turn++) {
@@ -171,8 +171,7 @@ START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
     options.limit = least - 1;
     ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_BELOW_MINIMUM);
     options.limit =
-        least +
-        (_i % 5 ? below(&random, facts_of(&plan.profile, NULL).peak - least + 1) : 0);
+        least + (_i % 5 ? below(&random, facts_of(&plan.profile, NULL).peak - least + 1) : 0);
     ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_PLANNED);
     assert_runs(&plan);
     for (size_t i = 0; options.no_in_place && i < plan.in_place.count; i++)

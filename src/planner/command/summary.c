@@ -152,12 +152,14 @@ void summary_of_sweep(const struct sweep_point *points, size_t count, bool csv, 
             &points[i], percent_of(points[i].limit, points[count - 1].limit), stream);
 }
 
-void summary_draw_sweep(const struct profile *profile, const struct sweep_point *points, size_t count, FILE *stream)
+void summary_draw_sweep(const struct profile *profile, const struct sweep_point *points,
+                        size_t count, FILE *stream)
 {
     struct curve_point curve[SWEEP_POINTS];
     size_t planned = 0;
     for (const struct sweep_point *point = points; point < points + count; point++)
         if (point->planned)
-            curve[planned++] = (struct curve_point){point->limit, point->predicted.ns, point->predicted.bound_ns};
+            curve[planned++] =
+                (struct curve_point){point->limit, point->predicted.ns, point->predicted.bound_ns};
     show_write_curve(stream, profile, curve, planned);
 }

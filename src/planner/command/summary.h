@@ -14,7 +14,8 @@ void summary_of_check(const struct plan *plan, FILE *stream);
 void summary_of_sweep(const struct sweep_point *points, size_t count, bool csv, FILE *stream);
 
 /* The same as an HTML page. */
-void summary_draw_sweep(const struct profile *profile, const struct sweep_point *points, size_t count, FILE *stream);
+void summary_draw_sweep(const struct profile *profile, const struct sweep_point *points,
+                        size_t count, FILE *stream);
 
 /* "4.99% slower", or from twice the time "44.2 times as long". */
 struct figure summary_ratio(double ns, double baseline_ns);
