@@ -7,6 +7,7 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
+#include "match/loop.h"
 #include "planner/extent/translate.h"
 #include "timeline/facts.h"
 #include "timeline/heap.h"
@@ -41,7 +42,7 @@ struct cache {
     uint32_t *following; /* by use: the next step that uses its extent, or NO_STEP */
     struct heap victims; /* keyed by minus the next use; an entry is stale once that changes */
     struct claim *claims;
-    struct moves in_place;
+    uint64_t *kept; /* by use: the bytes of its extent that the step has on the device */
 };
 
 static uint64_t size_of(const struct cache *cache, uint32_t extent)
@@ -144,17 +145,6 @@ static void fill_by_reuse(struct cache *cache, const struct claim *claims, size_
     }
 }
 
-static void list_in_place(struct cache *cache, uint32_t step, uint32_t index)
-{
-    const struct extent *extent = &cache->extents->items[index];
-    struct moves *list = &cache->in_place;
-    if (cache->slots[index].resident == size_of(cache, index))
-        return;
-    uint32_t kept = (uint32_t)(cache->slots[index].resident / cache->extents->plan->chunk);
-    moves_add(list, (struct move){step, extent->buffer, extent->first + kept, extent->count - kept,
-                                  TO_HOST, false});
-}
-
 static void place_step(struct cache *cache, uint32_t step)
 {
     const struct step *info = &cache->profile->steps[step];
@@ -178,20 +168,62 @@ static void place_step(struct cache *cache, uint32_t step)
     (by_reuse ? fill_by_reuse : fill)(cache, claims, info->use_count, room);
     evict_until(cache, room, 0);
 
-    for (uint32_t i = 0; i < info->use_count; i++)
-        claims[i] = (struct claim){.extent = claims[i].extent};
-    if (!fits)
-        qsort(claims, info->use_count, sizeof *claims, compare_claims);
     for (uint32_t i = 0; i < info->use_count; i++) {
-        uint32_t extent = claims[i].extent;
+        uint32_t extent = step_use(cache->profile, step, i).buffer;
         const struct slot *slot = &cache->slots[extent];
-        list_in_place(cache, step, extent);
+        cache->kept[info->first_use + i] = slot->resident;
         if (slot->next_use == NO_STEP && cache->profile->buffers[extent].free != NO_STEP)
             set_resident(cache, extent, 0);
         /* Among those needed at the same step, the last in a step's own order goes first. */
         if (slot->resident)
             heap_push(&cache->victims, -(double)slot->next_use,
                       (uint64_t)(RANK_READ - slot->rank) << 32 | (UINT32_MAX - extent));
+    }
+}
+
+/* Gives step TO the placement of step FROM, if their extents have the same sizes. */
+static void copy_placement(struct cache *cache, uint32_t from, uint32_t to)
+{
+    const struct profile *profile = cache->profile;
+    const struct step *source = &profile->steps[from], *target = &profile->steps[to];
+    bool alike = source->use_count == target->use_count;
+    for (uint32_t i = 0; alike && i < source->use_count; i++)
+        alike = size_of(cache, step_use(profile, from, i).buffer) == size_of(cache, step_use(profile, to, i).buffer);
+    for (uint32_t i = 0; alike && i < source->use_count; i++)
+        cache->kept[target->first_use + i] = cache->kept[source->first_use + i];
+}
+
+/* A cache's contents need not repeat when the program does, and a steady state needs them to. So all
+ * iterations take the placement of the last but one, which is clear of the start and the end. */
+static void repeat_in_loop(struct cache *cache)
+{
+    struct outline outline;
+    struct loop loop;
+    xcheck(outline_init(&outline, cache->profile) && loop_find(&outline, &loop));
+    outline_free(&outline);
+    uint32_t length = loop.repeated.end - loop.repeated.start;
+    if (!loop.period || length / 2 < loop.period)
+        return;
+    uint32_t model = loop.repeated.end - 2 * loop.period;
+    for (uint32_t step = loop.repeated.start; step < loop.repeated.end; step++)
+        copy_placement(cache, loop.period - 1 - (loop.repeated.end - 1 - step) % loop.period + model, step);
+}
+
+static void list_in_place(struct cache *cache, uint32_t step, struct moves *list)
+{
+    const struct step *info = &cache->profile->steps[step];
+    size_t count = 0;
+    for (uint32_t i = 0; i < info->use_count; i++) {
+        uint32_t index = step_use(cache->profile, step, i).buffer;
+        cache->slots[index].resident = cache->kept[info->first_use + i];
+        if (cache->slots[index].resident < size_of(cache, index))
+            cache->claims[count++] = (struct claim){.extent = index};
+    }
+    qsort(cache->claims, count, sizeof *cache->claims, compare_claims);
+    for (size_t i = 0; i < count; i++) {
+        const struct extent *extent = &cache->extents->items[cache->claims[i].extent];
+        uint32_t kept = (uint32_t)(cache->slots[cache->claims[i].extent].resident / cache->extents->plan->chunk);
+        moves_add(list, (struct move){step, extent->buffer, extent->first + kept, extent->count - kept, TO_HOST, false});
     }
 }
 
@@ -208,14 +240,21 @@ struct moves placement_choose(const struct extents *extents, enum placement_rule
         .piece = max_u64(capacity / SPLIT_FRACTION / chunk, 1) * chunk,
         .slots = xcalloc(profile->buffer_count, sizeof *cache.slots),
         .following = xcalloc(profile->use_count, sizeof *cache.following),
+        .kept = xcalloc(profile->use_count, sizeof *cache.kept),
         .claims = xcalloc(profile->buffer_count, sizeof *cache.claims),
     };
     rank_extents(&cache);
     for (uint32_t step = 0; step < profile->step_count; step++)
         place_step(&cache, step);
+    if (rule == PLACE_BY_REUSE)
+        repeat_in_loop(&cache);
+    struct moves in_place = {0};
+    for (uint32_t step = 0; step < profile->step_count; step++)
+        list_in_place(&cache, step, &in_place);
+    free(cache.kept);
     free(cache.slots);
     free(cache.following);
     free(cache.claims);
     free(cache.victims.items);
-    return cache.in_place;
+    return in_place;
 }
