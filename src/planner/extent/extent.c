@@ -172,8 +172,12 @@ static void try_chunks(struct search *search, uint64_t finest, bool footprints)
         if (chunk == finest)
             break;
     }
-    if (search->in_place && effort_allows(search->effort, "placing buffers", 0))
-        try_cut(search, (struct cut){search->best.chunk, footprints, PLACE_BY_REUSE}, FILL_MARGIN);
+    if (!search->in_place || !effort_allows(search->effort, "placing buffers", 0))
+        return;
+    /* Filling the device once more is nothing to a run that is longer than the profiled one. */
+    double refill_ns = (double)capacity * 1e9 / search->profile->link[TO_DEVICE].bytes_per_second;
+    try_cut(search, (struct cut){search->best.chunk, footprints, PLACE_BY_REUSE},
+            FILL_MARGIN + refill_ns / search->predicted.ns);
 }
 
 /* Whether the bytes that footprints leave out would take the link long enough to matter. */

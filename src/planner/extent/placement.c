@@ -188,13 +188,15 @@ static void copy_placement(struct cache *cache, uint32_t from, uint32_t to)
     const struct step *source = &profile->steps[from], *target = &profile->steps[to];
     bool alike = source->use_count == target->use_count;
     for (uint32_t i = 0; alike && i < source->use_count; i++)
-        alike = size_of(cache, step_use(profile, from, i).buffer) == size_of(cache, step_use(profile, to, i).buffer);
+        alike = size_of(cache, step_use(profile, from, i).buffer) ==
+                size_of(cache, step_use(profile, to, i).buffer);
     for (uint32_t i = 0; alike && i < source->use_count; i++)
         cache->kept[target->first_use + i] = cache->kept[source->first_use + i];
 }
 
-/* A cache's contents need not repeat when the program does, and a steady state needs them to. So all
- * iterations take the placement of the last but one, which is clear of the start and the end. */
+/* A cache's contents need not repeat when the program does, and a steady state needs them to. So
+ * all iterations take the placement of the last but one, which is clear of the start and the end.
+ */
 static void repeat_in_loop(struct cache *cache)
 {
     struct outline outline;
@@ -206,7 +208,8 @@ static void repeat_in_loop(struct cache *cache)
         return;
     uint32_t model = loop.repeated.end - 2 * loop.period;
     for (uint32_t step = loop.repeated.start; step < loop.repeated.end; step++)
-        copy_placement(cache, loop.period - 1 - (loop.repeated.end - 1 - step) % loop.period + model, step);
+        copy_placement(
+            cache, loop.period - 1 - (loop.repeated.end - 1 - step) % loop.period + model, step);
 }
 
 static void list_in_place(struct cache *cache, uint32_t step, struct moves *list)
@@ -222,8 +225,10 @@ static void list_in_place(struct cache *cache, uint32_t step, struct moves *list
     qsort(cache->claims, count, sizeof *cache->claims, compare_claims);
     for (size_t i = 0; i < count; i++) {
         const struct extent *extent = &cache->extents->items[cache->claims[i].extent];
-        uint32_t kept = (uint32_t)(cache->slots[cache->claims[i].extent].resident / cache->extents->plan->chunk);
-        moves_add(list, (struct move){step, extent->buffer, extent->first + kept, extent->count - kept, TO_HOST, false});
+        uint32_t kept = (uint32_t)(cache->slots[cache->claims[i].extent].resident /
+                                   cache->extents->plan->chunk);
+        moves_add(list, (struct move){step, extent->buffer, extent->first + kept,
+                                      extent->count - kept, TO_HOST, false});
     }
 }
 
