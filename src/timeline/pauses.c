@@ -9,9 +9,17 @@ void pauses_free(struct pauses *pauses)
         free(pauses->guards[at].copies.items);
 }
 
+/* Remaps the chunks that have been copied by DUE, or while that goes on. */
+static void catch_up(const struct pauses *pauses, struct guard *state, double due)
+{
+    while (state->copies.count && state->copies.items[0].key <= fmax(due, state->free_at))
+        state->free_at = fmax(state->free_at, heap_pop(&state->copies).key) + pauses->remap_ns;
+}
+
 double pauses_now(struct pauses *pauses, unsigned guard, double from, double ns)
 {
     struct guard *state = &pauses->guards[guard - 1];
+    catch_up(pauses, state, from);
     return state->free_at = fmax(state->free_at, from) + ns;
 }
 
@@ -27,10 +35,7 @@ double pauses_before_step(struct pauses *pauses, const struct step *step, double
     for (uint64_t rest = step->derived.reaches; rest; rest &= rest - 1) {
         unsigned guard = (unsigned)__builtin_ctzll(rest) + 1;
         struct guard *state = &pauses->guards[guard - 1];
-        bool drains = step->derived.drains & guard_bit(guard);
-        while (state->copies.count &&
-               (drains || state->copies.items[0].key <= fmax(start, state->free_at)))
-            pauses_now(pauses, guard, heap_pop(&state->copies).key, pauses->remap_ns);
+        catch_up(pauses, state, step->derived.drains & guard_bit(guard) ? INFINITY : start);
         start = fmax(start, state->free_at);
     }
     return start;

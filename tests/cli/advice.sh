@@ -37,10 +37,11 @@ contains err "frugal-profile --ranges -- python 'it'\\\\''s train.py'$"
 follow 'with 16.00 KiB, the run would take about 10.[0-9]+ ms'
 contains plan.yaml '^limit: 16384$'
 
-# The run as a whole hides what an iteration costs, so the summary leads with that.
+# The run as a whole hides what an iteration costs, so the summary leads with that:
+# 40 KiB each way, and the steps.
 head -n 1 err >first
-contains first 'steady state: .* each iteration of 3 steps, against 3.00 us without frugal: 2[0-9].[0-9] times as long'
-contains err 'a slowdown of 2\.[0-9]+%'
+contains first 'steady state: .* each iteration of 3 steps, against 3.00 us without frugal: 15 times as long'
+contains err 'a slowdown of 1\.[0-9]+%'
 contains err 'stalls: .* the longest by step [0-9]+ \([a-z]+\) for the return of buffer [01], allocated at train.py:7'
 follow 'with 28.00 KiB'
 
