@@ -18,11 +18,10 @@
 #define PREVIEW_STEPS 50000
 
 /* The run's time within LIMIT, or 0 if that would take long to find. */
-static double preview(const struct profile *profile, uint64_t limit,
-                      const struct advice_request *request)
+static double preview(const struct profile *profile, uint64_t limit, const struct request *request)
 {
-    struct planner_options options = *request->options;
-    struct effort effort = *request->effort;
+    struct planner_options options = request->options;
+    struct effort effort = request->effort;
     struct plan plan = {.profile = *profile};
     options.limit = limit;
     options.solver = SOLVER_FIRST_ORDER;
@@ -37,7 +36,7 @@ static double preview(const struct profile *profile, uint64_t limit,
 /* Offers LIMIT, unless the run would take no less than CURRENT_NS with it. Returns whether it did.
  */
 static bool offer_limit(const struct profile *profile, uint64_t limit, const char *reason,
-                        double current_ns, const struct advice_request *request)
+                        double current_ns, const struct request *request)
 {
     struct figure word = size_word(limit);
     size_parse(word.text, &limit);
@@ -75,12 +74,12 @@ static bool is_slow(const struct plan *plan)
            (plan->loop.steps && plan->loop.ns > NOTABLE_SLOWDOWN * summary_loop_baseline(plan));
 }
 
-void advise_on_plan(const struct plan *plan, const struct advice_request *request)
+void advise_on_plan(const struct plan *plan, const struct request *request)
 {
     const struct profile *profile = &plan->profile;
     uint64_t peak = facts_of(profile, NULL).peak;
-    if (*request->hint && plan->limit < peak && plan->in_place.count)
-        message("the limit is %s%s", size_text(plan->limit).text, request->hint);
+    if (*request->hint.text && plan->limit < peak && plan->in_place.count)
+        message("the limit is %s%s", size_text(plan->limit).text, request->hint.text);
     warn_of_store(plan);
     uint32_t in_place = stalls_report_in_place(plan);
     bool slow = is_slow(plan) && plan->limit < peak;
@@ -90,7 +89,7 @@ void advise_on_plan(const struct plan *plan, const struct advice_request *reques
     if (in_place != NO_STEP || waiting != NO_STEP)
         culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);
 
-    uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, *request->options) : 0;
+    uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, request->options) : 0;
     if (fitting > plan->limit &&
         offer_limit(profile, fitting, " every step fits", plan->predicted.ns, request))
         return;
@@ -123,9 +122,9 @@ static void say_fixed(const struct profile *profile, const char *opening, const 
 }
 
 void advise_on_refusal(const struct profile *profile, enum planner_result result,
-                       const struct advice_request *request)
+                       const struct request *request)
 {
-    const struct planner_options *options = request->options;
+    const struct planner_options *options = &request->options;
     if (result == PLANNER_BELOW_HOST) {
         refuse_host_limit(profile, options);
         return;
@@ -134,12 +133,12 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
     bool in_place = profile->device.in_place && !options->no_in_place;
     char *opening = xformat("%s is too little:", size_text(options->limit).text);
     if (least.step == NO_STEP || (in_place && options->limit < profile->fixed)) {
-        say_fixed(profile, opening, request->hint);
+        say_fixed(profile, opening, request->hint.text);
     } else {
         char *step = culprit_step(profile, least.step);
         message("%s %s uses %s at once%s%s", opening, step,
                 size_text(least.limit - profile->fixed).text, in_place ? ", even in place" : "",
-                request->hint);
+                request->hint.text);
         culprits_list(profile, least.step);
         if (profile->fixed)
             say_fixed(profile, "another", "");
@@ -148,7 +147,7 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
     free(opening);
     message("the smallest limit that fits is %s (%" PRIu64 " bytes)",
             size_text_up(least.limit).text, least.limit);
-    if (*request->hint)
+    if (*request->hint.text)
         return;
     if (least.step != NO_STEP && !in_place)
         culprits_advise(profile, least.step);
@@ -162,10 +161,10 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
                 INFINITY, request);
 }
 
-void advise_on_slowdown(const struct plan *plan, double percent,
-                        const struct advice_request *request)
+void advise_on_slowdown(const struct plan *plan, const struct request *request)
 {
-    const struct planner_options *options = request->options;
+    const struct planner_options *options = &request->options;
+    double percent = request->slowdown;
     if (plan->loop.steps && options->per_iteration)
         message("an iteration was held to %g%%; to hold the whole run: frugal-plan --slowdown %g%s",
                 percent, percent, request->arguments);

@@ -3,26 +3,17 @@
 #ifndef FRUGAL_PLANNER_COMMAND_ADVICE_H
 #define FRUGAL_PLANNER_COMMAND_ADVICE_H
 
-#include "planner/planner.h"
-
-/* The request that is being answered. */
-struct advice_request {
-    const struct planner_options *options;
-    struct effort *effort;
-    const char *arguments; /* its words but for the limit or slowdown, each after a space */
-    const char *hint;      /* about the limit's unit, or "" */
-};
+#include "planner/command/request.h"
 
 /* For a valid plan: its steps in place and its large stalls, and what would lessen them. */
-void advise_on_plan(const struct plan *plan, const struct advice_request *request);
+void advise_on_plan(const struct plan *plan, const struct request *request);
 
 /* Why extent_plan gave RESULT, and what would do. */
 void advise_on_refusal(const struct profile *profile, enum planner_result result,
-                       const struct advice_request *request);
+                       const struct request *request);
 
-/* After a search for the least memory within PERCENT that ended at PLAN: what was held to it, and
- * how to hold the other. */
-void advise_on_slowdown(const struct plan *plan, double percent,
-                        const struct advice_request *request);
+/* After a search for the least memory within a slowdown that ended at PLAN: what was held to it,
+ * and how to hold the other. */
+void advise_on_slowdown(const struct plan *plan, const struct request *request);
 
 #endif

@@ -1,0 +1,27 @@
+/* frugal-plan's command line. */
+#ifndef FRUGAL_PLANNER_COMMAND_REQUEST_H
+#define FRUGAL_PLANNER_COMMAND_REQUEST_H
+
+#include "base/size.h"
+#include "planner/planner.h"
+
+/* Numbered past any character, since they are getopt_long's values too. */
+enum request_mode { MODE_LIMIT = 256, MODE_SLOWDOWN, MODE_SWEEP, MODE_CHECK };
+
+struct request {
+    enum request_mode mode;
+    const char *profile, *plan, *output, *model, *page;
+    double share; /* of the peak, in percent; negative if the limit is in bytes */
+    double slowdown;
+    uint64_t rate[2]; /* by enum direction; 0 for as profiled */
+    bool csv;
+    struct hint hint; /* about the limit's unit */
+    char *arguments;  /* for advice to repeat; malloc'd */
+    struct planner_options options;
+    struct effort effort;
+};
+
+/* Exits on bad usage, and after --help or --version. */
+struct request request_parse(int argc, char **argv);
+
+#endif
