@@ -27,7 +27,7 @@ plan() {
     mv err summary
     expect 0 frugal-plan --check plan.yaml "$1"
     lacks err warning
-    [[ $(figure ns out) == "$(figure ns plan.yaml)" ]] || fail "--check gives another time"
+    holds "$(figure ns out) == $(figure ns plan.yaml)" "--check gives another time"
 }
 
 iteration_ns() {

@@ -48,7 +48,9 @@ figure() {
     grep -Eom1 "(^|[ {])$1: [0-9]+" "$2" | grep -Eo '[0-9]+$'
 }
 
-# holds EXPRESSION: a comparison of real numbers, in awk's syntax.
+# holds EXPRESSION: a comparison of real numbers, in awk's syntax. A word such as "null" in a number's
+# place is refused, since awk would take it for 0.
 holds() {
+    [[ ! "$1 " =~ (^|[^[:alnum:]_.])[[:alpha:]_][[:alnum:]_]*[^[:alnum:]_\(] ]] || fail "$1 has a word for a number"
     awk "BEGIN { exit !($1) }" || fail "$1 is false${2:+: $2}"
 }

@@ -46,7 +46,9 @@ touch 'a plan.yaml'
 # Every key that the readers know is in its page, and the pages' examples are a valid pair.
 for kind in profile plan; do
     sed 's/\\-/-/g' "$man/frugal-$kind.5" >page
-    grep -Eo '^ *\{"[a-z-]+", read' "$FRUGAL_SOURCE/src/format/${kind}_fields.c" | cut -d'"' -f2 |
+    readers=("$FRUGAL_SOURCE/src/format/${kind}_fields.c")
+    [[ $kind == plan ]] || readers+=("$FRUGAL_SOURCE/src/format/touches.c")
+    grep -Eho '^ *\{"[a-z-]+", read' "${readers[@]}" | cut -d'"' -f2 |
         grep -Evx 'has-end|end' >keys
     while read -r key; do contains page "^\.BR? (.* )?$key( |$)"; done <keys
     awk '/^\.EE/ { exit } inside { print } /^\.EX/ { inside = 1 }' page >"$kind.yaml"

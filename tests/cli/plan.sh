@@ -66,6 +66,12 @@ contains out 'ns: 4477,'
 expect 1 frugal-plan --slowdown 0 mapping.yaml
 contains err 'mapping memory alone'
 
+# The helpers that the tests rest on can fail.
+for words in 'lacks missing x' 'lacks small.yaml (' 'lacks small.yaml fill' 'holds null<1' 'holds <1'; do
+    read -ra words <<<"$words"
+    if ("${words[@]}") 2>/dev/null; then fail "${words[*]} passes"; fi
+done
+
 # Planning, and the answers "no" and "optimal".
 expect 0 frugal-plan --limit 250 - <small.yaml
 contains out 'ns: 4430, baseline-ns: 4000, bound-ns: 4400'
@@ -110,7 +116,7 @@ small.yaml|give one of
 --check - -|both be standard input
 EOF
 
-# A larger profile: the same bytes each time, at the price that --check gives.
+# A larger profile: the same bytes each time, at the cost that --check gives.
 "$FRUGAL_BUILD/bench/planner/generate" qr 150 >qr.yaml
 plan() {
     expect "$1" frugal-plan --effort 1 "${@:2}" qr.yaml
@@ -121,7 +127,7 @@ cmp out first.yaml
 contains first.yaml '^order:'
 expect 0 frugal-plan --check first.yaml qr.yaml
 for key in ns peak host to-device to-host; do
-    [[ $(figure $key out) == "$(figure $key first.yaml)" ]] || fail "--check gives another $key"
+    holds "$(figure $key out) == $(figure $key first.yaml)" "--check gives another $key"
 done
 if command -v glpsol >/dev/null; then
     glpsol --lp model.lp --nomip -o solution >/dev/null
