@@ -21,12 +21,13 @@ static bool extend(struct byte_range *last, uint64_t start, uint64_t bytes)
 
 bool byte_ranges_add(struct byte_ranges *list, uint64_t start, uint64_t bytes, bool writes)
 {
-    struct byte_range *last = list->count ? &list->items[list->count - 1] : NULL;
-    if (last && last->writes == writes && extend(last, start, bytes))
-        return true;
     if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
         return false;
-    list->items[list->count++] = (struct byte_range){start, bytes, 0, 1, writes};
+    struct byte_range *next = &list->items[list->count];
+    if (list->count && next[-1].writes == writes && extend(next - 1, start, bytes))
+        return true;
+    *next = (struct byte_range){start, bytes, 0, 1, writes};
+    list->count++;
     return true;
 }
 

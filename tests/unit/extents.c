@@ -8,7 +8,8 @@
 #include "timeline/timeline.h"
 #include "unit.h"
 
-enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 40 };
+enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 100 };
+enum { SIZE = MOST_GRANULES * UNIT };
 
 static uint64_t below(uint64_t *random, uint64_t count)
 {
@@ -22,7 +23,7 @@ static struct byte_range random_range(uint64_t *random, uint64_t size)
     range.writes = below(random, 2);
     if (below(random, 3) == 0) {
         range.bytes = 1 + range.bytes / 8;
-        range.stride = range.bytes + below(random, 4 * UNIT);
+        range.stride = range.bytes + below(random, SIZE / 6);
         range.count = (uint32_t)((size - range.start - range.bytes) / range.stride + 1);
     }
     return range;
@@ -32,9 +33,8 @@ START_TEST(the_cursor_yields_exactly_the_touched_chunks)
 {
     uint64_t random = (uint64_t)_i;
     for (int round = 0; round < 200; round++) {
-        enum { SIZE = MOST_GRANULES * UNIT };
         struct byte_range range = random_range(&random, SIZE);
-        uint64_t chunk = 1 + below(&random, 2 * UNIT), last_end = 0;
+        uint64_t chunk = 1 + below(&random, SIZE / 12), last_end = 0;
         bool wanted[SIZE] = {0}, given[SIZE] = {0};
         for (uint64_t byte = 0; byte < range.count * range.bytes; byte++)
             wanted[(range.start + byte / range.bytes * range.stride + byte % range.bytes) / chunk] =
@@ -78,11 +78,10 @@ static struct plan random_plan(uint64_t *random)
     profile->ranges = below(random, 2);
     profile->map_ns = profile->unmap_ns = (double)below(random, 3);
     for (uint32_t id = 0; id < BUFFERS; id++)
-        xcheck(profile_add_buffer(profile,
-                                  &(struct buffer){.id = id,
-                                                   .bytes = 1 + below(random, MOST_GRANULES * UNIT),
-                                                   .free = NO_STEP,
-                                                   .born = NO_STEP}));
+        xcheck(profile_add_buffer(profile, &(struct buffer){.id = id,
+                                                            .bytes = 1 + below(random, SIZE),
+                                                            .free = NO_STEP,
+                                                            .born = NO_STEP}));
     for (int step = 0; step < PERIOD; step++)
         add_random_step(profile, random);
     for (int turn = 0; turn < 4; turn++) {

@@ -8,7 +8,7 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "match/loop.h"
-#include "planner/extent/translate.h"
+#include "planner/schedule/list_scheduler.h"
 #include "timeline/facts.h"
 #include "timeline/heap.h"
 
@@ -227,8 +227,8 @@ static void list_in_place(struct cache *cache, uint32_t step, struct moves *list
         const struct extent *extent = &cache->extents->items[cache->claims[i].extent];
         uint32_t kept = (uint32_t)(cache->slots[cache->claims[i].extent].resident /
                                    cache->extents->plan->chunk);
-        moves_add(list, (struct move){step, extent->buffer, extent->first + kept,
-                                      extent->count - kept, TO_HOST, false});
+        moves_append(list, (struct move){step, extent->buffer, extent->first + kept,
+                                         extent->count - kept, TO_HOST, false});
     }
 }
 

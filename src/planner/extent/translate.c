@@ -5,21 +5,9 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
+#include "planner/schedule/list_scheduler.h"
 #include "timeline/facts.h"
 #include "timeline/simulation.h"
-
-void moves_add(struct moves *moves, struct move move)
-{
-    struct move *last = moves->count ? &moves->items[moves->count - 1] : NULL;
-    if (last && last->before == move.before && last->buffer == move.buffer &&
-        last->direction == move.direction && last->release == move.release &&
-        last->first + last->count == move.first) {
-        last->count += move.count;
-        return;
-    }
-    XRESERVE(moves->items, moves->capacity, moves->count + 1);
-    moves->items[moves->count++] = move;
-}
 
 bool translate_profile(struct extents *extents, const struct plan *plan, size_t most_uses,
                        struct timeline_fault *fault)
@@ -46,7 +34,7 @@ static void add_up(const struct extents *extents, struct move move, struct moves
 {
     move.first += extents->items[move.buffer].first;
     move.buffer = extents->items[move.buffer].buffer;
-    moves_add(moves, move);
+    moves_append(moves, move);
 }
 
 static void add_whole(const struct extents *extents, uint32_t step, uint32_t index,
@@ -142,7 +130,7 @@ static struct moves moves_down(const struct extents *extents, const struct moves
             chunk += move.count;
             if (!extent_starts_on_host(extent) ||
                 (extent->first_use != NO_STEP && place > places[extent->first_use]))
-                moves_add(&result, move);
+                moves_append(&result, move);
         }
     }
     return result;

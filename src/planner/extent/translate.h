@@ -4,9 +4,6 @@
 
 #include "timeline/extents.h"
 
-/* Appends MOVE, or joins it to the last one if it continues that. */
-void moves_add(struct moves *moves, struct move move);
-
 /* extents_init for a plan that the core is to work on, with its order. The core cannot know that an
  * extent starts on the host, so the step that first has it on the device is charged for the fetch.
  */
