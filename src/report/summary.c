@@ -84,7 +84,8 @@ static struct table time_table(const struct analysis *analysis)
                xformat("%.3fx the baseline", analysis_slowdown(analysis)));
     if (predicted->bound_ns > 0)
         add_figure(&table, "bound", duration_text(predicted->bound_ns),
-                   xformat("no plan for this limit and order is faster"));
+                   xformat("no plan for this limit%s is faster",
+                           plan->in_place.count ? ", order and work in place" : " and order"));
     add_figure(
         &table, "stalled",
         duration_text(fmax(predicted->ns - predicted->baseline_ns - analysis->in_place_ns, 0)),

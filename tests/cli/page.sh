@@ -92,3 +92,8 @@ sed 's/name: d, ns: 1000000/name: d, ns: 1e10/' plan.yaml | frugal-show --html u
 { echo '<script>' && cat "$FRUGAL_SOURCE/tests/cli/page.js" && echo '</script>'; } >>used.html
 browse used.html
 contains out '^markers: 2, overlapping: 0$'
+
+expect 0 frugal-plan --sweep --html curve.html "$FRUGAL_SOURCE/tests/samples/v1.profile.yaml"
+browse curve.html
+contains out '<polyline class="curve" points="[0-9., ]+"'
+contains out '<title>353.00 MiB: 1.00[0-9]x</title>'

@@ -58,7 +58,8 @@ static void write_curve(const struct analysis *analysis, const struct curve *cur
         table_add(&table, "%s", at->bound_ns > 0 ? duration_text(at->bound_ns).text : "");
     }
     fputs("<h2>Predicted slowdown at each limit</h2>\n"
-          "<p>No plan in the same order is below the dashed line.</p>\n"
+          "<p>The dashed line is the bound for plans with the same order and the same work in "
+          "place.</p>\n"
           "<svg id=\"curve\" role=\"img\" aria-label=\"Slowdown against the limit\"></svg>\n",
           stream);
     table_flush(&table, TABLE_HTML, stream);
