@@ -11,10 +11,10 @@ noinst_PROGRAMS =
 noinst_LIBRARIES =
 check_PROGRAMS =
 dist_man_MANS = man/frugal.7
-TESTS =
+TESTS = tests/layers.sh
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs
+EXTRA_DIST = docs scripts/layers.awk src/layers tests/layers.sh
 PHONY =
 
 # Each layer with all that it needs, in link order.

@@ -143,7 +143,36 @@ static void exported(void)
     work_on(buffer);
 }
 
-const struct scenario outside_scenarios[] = {{"managed", managed, false},
+static void print_taken(size_t before)
+{
+    size_t available, total;
+    CU(cuMemGetInfo(&available, &total));
+    printf("%zu blocks taken\n", (before - available + block / 2) / block);
+}
+
+/* Takes `blocks` in turn as a buffer, as a handle of its own and as an array. */
+static void takes_turns(void)
+{
+    size_t bytes = option("blocks", 0) * block, before, total;
+    CU(cuMemGetInfo(&before, &total));
+    for (int turn = 0; turn < 2; turn++) {
+        CUdeviceptr buffer = ALLOCATE(bytes);
+        CU(cuMemsetD8(buffer, 1, bytes));
+        CU(cuMemFree(buffer));
+        CUmemGenericAllocationHandle handle;
+        CUarray array;
+        CUmemAllocationProp place = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                     .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE}};
+        CUDA_ARRAY_DESCRIPTOR shape = {1024, bytes / 4096, CU_AD_FORMAT_FLOAT, 1};
+        CU(turn ? cuArrayCreate(&array, &shape) : cuMemCreate(&handle, bytes, &place, 0));
+        print_taken(before);
+        CU(turn ? cuArrayDestroy(array) : cuMemRelease(handle));
+        print_taken(before);
+    }
+}
+
+const struct scenario outside_scenarios[] = {{"takes-turns", takes_turns, false},
+                                             {"managed", managed, false},
                                              {"own-mapping", own_mapping, false},
                                              {"second-device", second_device, false},
                                              {"peer", peer, false},

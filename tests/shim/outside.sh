@@ -38,6 +38,11 @@ each_schedule page "${pasted[@]}" -- scenario exported
 really_paged
 check "report[kept-resident] == block"
 
+# Freed buffers make way for the program's own allocations, which cuMemGetInfo counts.
+plain scenario takes-turns blocks=20
+contains out '^20 blocks taken$'
+limit=$((limit + 25 * block)) SOFTGPU_CAPACITY=$((limit + 2 * block)) page -- scenario takes-turns blocks=20
+
 rest_needs_software_driver "promise a second device"
 export SOFTGPU_DEVICES=2
 try passes_through second-device

@@ -1,5 +1,7 @@
 #include "shim/alloc/allocator.h"
 
+#include <utlist.h>
+
 #include "shim/alloc/callsite.h"
 #include "shim/alloc/unpaged.h"
 #include "shim/memory/arena.h"
@@ -68,7 +70,7 @@ static CUresult allocate_movable(uint64_t bytes, struct name *site,
     buffer->id = next_id++;
     buffer->freed = buffer->digested = false;
     movable_bytes += buffer->size;
-    list_append(&arena.live, &buffer->in_arena);
+    DL_APPEND2(arena.live, buffer, arena_prev, arena_next);
     residency_touch(buffer);
     recorder_allocate(buffer, site);
     player_allocate(buffer);
@@ -116,7 +118,7 @@ static void end_life(struct paged_buffer *buffer)
 {
     live_bytes -= buffer->live.bytes;
     movable_bytes -= buffer->size;
-    list_remove(&arena.live, &buffer->in_arena);
+    DL_DELETE2(arena.live, buffer, arena_prev, arena_next);
     pointer_scan_forget(buffer);
     working_set_forget_hidden(buffer);
     recorder_free(buffer);
@@ -165,8 +167,8 @@ uint64_t allocator_live_bytes(void)
 
 void allocator_stop(void)
 {
-    while (arena.live.first)
-        end_life(LIST_RECORD(arena.live.first, paged_buffer, in_arena));
+    while (arena.live)
+        end_life(arena.live);
     unpaged_stop();
     live_bytes = 0;
 }

@@ -41,6 +41,7 @@ void call_init_description(struct call *call)
 {
     working_set_init(&call->step.working_set);
     working_set_init(&call->non_evictable);
+    working_set_init(&call->displaced);
     reachable_init(&call->reach, &call->step.working_set);
     call->discoveries = pointer_probe_discoveries();
     call->state = CALL_DESCRIBED;
@@ -50,6 +51,7 @@ void call_clear_description(struct call *call)
 {
     working_set_clear(&call->step.working_set);
     working_set_clear(&call->non_evictable);
+    working_set_clear(&call->displaced);
     reachable_init(&call->reach, &call->step.working_set);
     call->unordered = false;
 }
@@ -104,7 +106,8 @@ void call_name(struct call *call, struct name *name, enum step_kind kind, const 
         call->step.signature = (name->entry.key ^ table_hash(shape, size)) | 1;
 }
 
-/* Narrows the needs to the next piece, which lies within one chunk of the first end that moves. */
+/* Narrows the working set to the next piece, which lies within one chunk of the first end that
+ * moves. */
 static void cut_piece(struct call *call)
 {
     struct paged_buffer *owners[2] = {arena_near(call->ends[0]), arena_near(call->ends[1])};
@@ -155,12 +158,8 @@ static CUresult prepare_piece(struct call *call)
 static CUresult prepare(struct call *call)
 {
     CUresult result = call->result == CUDA_SUCCESS ? shim.error : call->result;
-    if (call->building) {
-        /* A node hides its pointers only when it runs, so this list is free to use. */
-        working_set_clear(&call->non_evictable);
-        return result == CUDA_SUCCESS ? pager_borrow(&call->step.working_set, &call->non_evictable)
-                                      : result;
-    }
+    if (call->building && result == CUDA_SUCCESS)
+        return pager_borrow(&call->step.working_set, &call->displaced);
     if (result == CUDA_SUCCESS)
         result = pager_keep(&call->non_evictable, call->reason);
     if (result == CUDA_SUCCESS && !call->step.tracked) {
@@ -237,7 +236,7 @@ bool call_next(struct call *call)
         shim_lock();
         enter_context(call);
         if (call->building)
-            pager_return(&call->step.working_set, &call->non_evictable);
+            pager_return(&call->step.working_set, &call->displaced);
         else if (call->step.tracked)
             finish_piece(call);
         if (call->result != CUDA_SUCCESS || !call->linear ||

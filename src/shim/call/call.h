@@ -23,6 +23,7 @@ struct call {
     struct live_step step;
     struct working_set non_evictable; /* buffers that it exposes to accesses that are never seen */
     const char *reason;               /* how it does that */
+    struct working_set displaced;     /* by the memory that it borrows, while it builds a graph */
     bool unordered;                   /* it is a whole graph */
     bool indivisible;                 /* it needs more than its two ends */
     bool linear; /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */

@@ -80,7 +80,7 @@ static void say_remedy(void)
 {
     bool traced = suspects.count;
     if (!traced) {
-        LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
+        for (struct paged_buffer *buffer = arena.live; buffer; buffer = buffer->arena_next) {
             suspect(buffer);
         }
     }

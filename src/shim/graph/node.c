@@ -153,7 +153,7 @@ void node_describe(const struct node *node, struct call *call)
         transfer_describe_operations(call, node->operations, node->operation_count);
         break;
     case NODE_OPAQUE:
-        LIST_EACH (buffer, arena.live, paged_buffer, in_arena) {
+        for (struct paged_buffer *buffer = arena.live; buffer; buffer = buffer->arena_next) {
             if (!buffer->freed)
                 working_set_add_whole(&call->step.working_set, buffer);
         }

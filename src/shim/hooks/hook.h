@@ -86,4 +86,7 @@ static inline bool hook_lock_after(CUresult result)
     return true;
 }
 
+/* If RESULT is success, says once that memory which the driver manages is not paged. */
+CUresult hook_note_unpaged(CUresult result);
+
 #endif

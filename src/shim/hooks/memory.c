@@ -1,6 +1,7 @@
-/* Allocating and freeing. */
+/* Allocating and freeing device memory. */
 #include "shim/alloc/allocator.h"
 #include "shim/alloc/mempool.h"
+#include "shim/alloc/own_memory.h"
 #include "shim/alloc/pool_usage.h"
 #include "shim/call/call.h"
 #include "shim/hooks/hook.h"
@@ -18,7 +19,7 @@ static bool is_capturing(CUstream stream)
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static CUresult passed_through(CUresult result)
+CUresult hook_note_unpaged(CUresult result)
 {
     if (result == CUDA_SUCCESS && session_is_joined())
         SAY_ONCE("managed memory, and memory from exportable pools and the program's own virtual "
@@ -43,7 +44,7 @@ static bool allocated(CUdeviceptr *address, size_t bytes, CUstream stream, CUmem
     if (shim.running && !managed)
         peer_note();
     if (managed && stream && !(managed = mempool_is_plain(pool)))
-        passed_through(CUDA_SUCCESS);
+        hook_note_unpaged(CUDA_SUCCESS);
     if (managed)
         *result = allocator_allocate(bytes, tracked, address);
     if (managed && *result == CUDA_SUCCESS && !arena_contains(*address))
@@ -86,23 +87,41 @@ HOOK(cuMemAllocPitch, _v2, 3020,
     return result;
 }
 
+/* The driver trims such a pool without a call. A captured allocation takes no memory yet. */
+static void begin_from_own_pool(struct own_call *own, size_t bytes, CUstream stream)
+{
+    CUcontext current;
+    if (shim.running && !is_capturing(stream) && driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS &&
+        current == shim.context)
+        own_memory_begin(own, bytes);
+    else
+        *own = (struct own_call){0};
+    own->uncounted = true;
+}
+
 HOOK_PAIR(cuMemAllocAsync, , 11020, _ptsz, 11020,
           (CUdeviceptr * address, size_t bytes, CUstream stream), (address, bytes, stream))
 {
-    CUresult result;
-    return allocated(address, bytes, call_stream(stream, null_stream), NULL, &result)
-               ? result
-               : real(address, bytes, stream);
+    struct own_call own;
+    CUstream ordering = call_stream(stream, null_stream);
+    if (allocated(address, bytes, ordering, NULL, &own.result))
+        return own.result;
+    for (begin_from_own_pool(&own, bytes, ordering); own_memory_next(&own);)
+        own.result = real(address, bytes, stream);
+    return own.result;
 }
 
 HOOK_PAIR(cuMemAllocFromPoolAsync, , 11020, _ptsz, 11020,
           (CUdeviceptr * address, size_t bytes, CUmemoryPool pool, CUstream stream),
           (address, bytes, pool, stream))
 {
-    CUresult result;
-    return pool && allocated(address, bytes, call_stream(stream, null_stream), pool, &result)
-               ? result
-               : real(address, bytes, pool, stream);
+    struct own_call own;
+    CUstream ordering = call_stream(stream, null_stream);
+    if (pool && allocated(address, bytes, ordering, pool, &own.result))
+        return own.result;
+    for (begin_from_own_pool(&own, bytes, ordering); own_memory_next(&own);)
+        own.result = real(address, bytes, pool, stream);
+    return own.result;
 }
 
 static CUresult free_in_stream(CUdeviceptr address, CUstream stream)
@@ -171,80 +190,4 @@ HOOK(cuMemGetInfo, _v2, 3020, (size_t * available, size_t *total), (available, t
         shim_unlock();
     }
     return result;
-}
-
-static CUresult note_range(CUresult result, const void *start, size_t bytes, enum region_kind kind)
-{
-    if (hook_lock_after(result)) {
-        uintptr_t address;
-        memcpy(&address, start, sizeof address);
-        region_add(address, bytes, kind, NULL);
-        shim_unlock();
-    }
-    return result;
-}
-
-static void *forget_range(void *start)
-{
-    if (hook_lock_after(CUDA_SUCCESS)) {
-        region_remove((uintptr_t)start);
-        shim_unlock();
-    }
-    return start;
-}
-
-HOOK(cuMemAllocManaged, , 6000, (CUdeviceptr * address, size_t bytes, unsigned flags),
-     (address, bytes, flags))
-{
-    CUresult result = note_range(real(address, bytes, flags), address, bytes, REGION_OPAQUE);
-    if (hook_lock_after(result)) {
-        shim.stats->managed += bytes;
-        shim_unlock();
-    }
-    return passed_through(result);
-}
-
-HOOK(cuMemCreate, , 10020,
-     (CUmemGenericAllocationHandle * handle, size_t size, const CUmemAllocationProp *properties,
-      unsigned long long flags),
-     (handle, size, properties, flags))
-{
-    CUresult result = real(handle, size, properties, flags);
-    if (hook_lock_after(result)) {
-        shim.stats->own_vmm += properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE ? size : 0;
-        shim_unlock();
-    }
-    return passed_through(result);
-}
-
-HOOK(cuMemAllocHost, _v2, 3020, (void **start, size_t bytes), (start, bytes))
-{
-    return note_range(real(start, bytes), start, bytes, REGION_PINNED);
-}
-
-HOOK(cuMemHostAlloc, , 2020, (void **start, size_t bytes, unsigned flags), (start, bytes, flags))
-{
-    return note_range(real(start, bytes, flags), start, bytes,
-                      flags & CU_MEMHOSTALLOC_WRITECOMBINED ? REGION_OPAQUE : REGION_PINNED);
-}
-
-HOOK(cuMemHostRegister, , 4000, (void *start, size_t bytes, unsigned flags), (start, bytes, flags))
-{
-    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
-}
-
-HOOK(cuMemHostRegister, _v2, 6050, (void *start, size_t bytes, unsigned flags),
-     (start, bytes, flags))
-{
-    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
-}
-
-HOOK(cuMemFreeHost, , 2000, (void *start), (start))
-{
-    return real(forget_range(start));
-}
-
-HOOK(cuMemHostUnregister, , 4000, (void *start), (start))
-{
-    return real(forget_range(start));
 }

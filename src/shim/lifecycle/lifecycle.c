@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "shim/alloc/allocator.h"
+#include "shim/alloc/own_memory.h"
 #include "shim/alloc/pool_usage.h"
 #include "shim/call/pointer_probe.h"
 #include "shim/core/session.h"
@@ -41,7 +42,7 @@ static bool describe_device(void)
     shim.card->memory = total;
     shim.card->granularity = shim.granularity;
     if (!shim.card->free)
-        shim.card->free = available;
+        shim.card->free = available + own_memory_bytes();
 
     CUcontext primary = NULL;
     if (active && MUST(cuDevicePrimaryCtxRetain, &primary, shim.device))
@@ -158,12 +159,12 @@ void lifecycle_memory_info(size_t *available, size_t *total)
         return;
     }
     if (!shim.card->free)
-        shim.card->free = *available;
+        shim.card->free = *available + own_memory_bytes();
 
     const struct profile *recorded = &player_plan()->profile;
     uint64_t first = recorded->device.free && !shim.settings->show_free ? recorded->device.free
                                                                         : shim.card->free;
-    *available = first - min_u64(allocator_live_bytes(), first);
+    *available = first - min_u64(allocator_live_bytes() + own_memory_bytes(), first);
     if (recorded->device.free)
         *total = recorded->device.memory;
     *total = max_u64(*total, first);
@@ -200,6 +201,7 @@ void lifecycle_stop(void)
     regions_stop();
     allocator_stop();
     pool_usage_stop();
+    own_memory_stop();
     vmm_stop();
     pager_stop();
     store_stop();

@@ -1,5 +1,7 @@
 #include "shim/memory/arena.h"
 
+#include <utlist.h>
+
 /* 4 TiB with 2 MiB granules. Each buffer takes a slot of a power of two granules, the first and
  * last of them never mapped. Addresses are plentiful, so slots are not split or joined. */
 #define GRANULE_BITS 21
@@ -11,7 +13,7 @@ struct arena arena;
 static struct paged_buffer **owners; /* of each granule */
 static uint64_t granules_used;
 static unsigned shift;
-static struct list dying;
+static struct paged_buffer *dying;
 static struct {
     uint64_t *starts;
     size_t count, capacity;
@@ -76,7 +78,7 @@ void arena_stop(void)
     driver.cuMemAddressFree(arena.base, arena.size);
     free(owners);
     granules_used = 0;
-    dying = (struct list){0};
+    dying = NULL;
     arena = (struct arena){0};
 }
 
@@ -96,12 +98,11 @@ struct paged_buffer *arena_find(CUdeviceptr address)
 
 static void reap(void)
 {
-    for (struct paged_buffer *oldest;
-         (oldest = LIST_RECORD(dying.first, paged_buffer, in_arena)) && !oldest->jobs;) {
+    for (struct paged_buffer *oldest; (oldest = dying) && !oldest->jobs;) {
         __typeof__(*vacant) *slots = &vacant[slot_bits(oldest->size)];
         if (ARRAY_RESERVE(slots->starts, slots->capacity, slots->count + 1))
             slots->starts[slots->count++] = ((oldest->address - arena.base) >> shift) - 1;
-        list_remove(&dying, &oldest->in_arena);
+        DL_DELETE2(dying, oldest, arena_prev, arena_next);
         destroy(oldest);
     }
 }
@@ -157,5 +158,5 @@ struct paged_buffer *arena_allocate(uint64_t size)
 
 void arena_retire(struct paged_buffer *buffer)
 {
-    list_append(&dying, &buffer->in_arena);
+    DL_APPEND2(dying, buffer, arena_prev, arena_next);
 }

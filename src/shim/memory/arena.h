@@ -7,8 +7,8 @@
 
 extern struct arena {
     CUdeviceptr base;
-    uint64_t size;    /* 0 while no context is managed */
-    struct list live; /* linked by in_arena, oldest first */
+    uint64_t size;             /* 0 while no context is managed */
+    struct paged_buffer *live; /* linked by arena_next, oldest first */
 } arena;
 
 bool arena_start(void);

@@ -4,7 +4,6 @@
 #define FRUGAL_SHIM_MEMORY_BUFFER_H
 
 #include "match/follow.h"
-#include "shim/core/list.h"
 #include "shim/core/size_cache.h"
 #include "shim/stream/fence.h"
 
@@ -49,10 +48,10 @@ struct paged_buffer {
     uint64_t size; /* rounded to the granularity */
     uint32_t id;
     bool freed;
-    struct list_link in_arena; /* among the live, or the dying */
-    uint32_t references;       /* by working sets, which a free waits for */
-    size_t listed_at;          /* its index in the last working set that it was added to */
-    bool subdivided;           /* kernels are passed pointers into its middle, as for a pool */
+    struct paged_buffer *arena_prev, *arena_next; /* among the live, or the dying */
+    uint32_t references;                          /* by working sets, which a free waits for */
+    size_t listed_at; /* its index in the last working set that it was added to */
+    bool subdivided;  /* kernels are passed pointers into its middle, as for a pool */
     struct paged_buffer *hidden_prev, *hidden_next; /* see working_set_note_hidden */
     struct tensor_map *tensor_maps;
     struct pointer_table *table; /* the pointers that it holds, or NULL */

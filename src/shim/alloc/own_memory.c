@@ -1,0 +1,69 @@
+#include "shim/alloc/own_memory.h"
+
+#include "shim/core/session.h"
+#include "shim/memory/usage.h"
+#include "shim/pager/budget.h"
+#include "shim/pager/pager.h"
+
+static uint64_t total;
+
+/* The driver rounds sizes and defers releases, so it is asked. Only the difference between two
+ * answers means anything. */
+static uint64_t measure(const struct own_call *call)
+{
+    size_t available = 0, size = 0;
+    if (call->managed)
+        return usage_fixed();
+    if (!shim.running)
+        driver.cuMemGetInfo(&available, &size);
+    return size - available;
+}
+
+void own_memory_begin(struct own_call *call, uint64_t bytes)
+{
+    *call = (struct own_call){.in_session = session_is_joined()};
+    if (!call->in_session)
+        return;
+    shim_lock();
+    call->managed = shim.running && !shim.error;
+    if (call->managed && bytes) {
+        call->bytes = round_up(bytes, shim.granularity);
+        call->result = pager_reserve(call->bytes);
+    }
+    call->held_before = measure(call);
+    shim_unlock();
+}
+
+static void end(const struct own_call *call)
+{
+    if (call->result == CUDA_SUCCESS && !call->uncounted) {
+        uint64_t sum = total + measure(call);
+        total = sum - min_u64(call->held_before, sum);
+    }
+    if (call->managed)
+        budget_recount(call->bytes);
+}
+
+bool own_memory_next(struct own_call *call)
+{
+    bool first = call->tries++ == 0;
+    if (!call->in_session || (first && call->result == CUDA_SUCCESS))
+        return first;
+    shim_lock();
+    bool again = call->tries == 2 && call->result == CUDA_ERROR_OUT_OF_MEMORY && call->bytes &&
+                 pager_yield(call->bytes);
+    if (!again)
+        end(call);
+    shim_unlock();
+    return again;
+}
+
+uint64_t own_memory_bytes(void)
+{
+    return total;
+}
+
+void own_memory_stop(void)
+{
+    total = 0;
+}

@@ -1,0 +1,34 @@
+/* Device memory that the program takes straight from the driver: arrays, its own virtual memory and
+ * exportable pools. It never moves, so the pager must make room for it. A hook is
+ *
+ *     struct own_call own;
+ *     for (own_memory_begin(&own, bytes); own_memory_next(&own);)
+ *         own.result = real(...);
+ *     return own.result;
+ *
+ * The loop runs again if the driver was out of memory and the pager has given some back. Call both
+ * without the lock. */
+#ifndef FRUGAL_SHIM_ALLOC_OWN_MEMORY_H
+#define FRUGAL_SHIM_ALLOC_OWN_MEMORY_H
+
+#include "shim/core/state.h"
+
+struct own_call {
+    CUresult result;
+    bool uncounted; /* set it if the memory's release will not be seen */
+    uint64_t bytes, held_before;
+    unsigned tries;
+    bool in_session, managed;
+};
+
+/* The call takes about BYTES. With 0, it may give memory back. */
+void own_memory_begin(struct own_call *call, uint64_t bytes);
+bool own_memory_next(struct own_call *call);
+
+/* How much the program holds in this way, by the driver's count. */
+uint64_t own_memory_bytes(void);
+
+/* Arrays have gone with the managed context. */
+void own_memory_stop(void);
+
+#endif

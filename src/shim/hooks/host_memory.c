@@ -1,0 +1,66 @@
+/* Page-locked and managed memory, which never moves but can hold pointers. */
+#include "shim/hooks/hook.h"
+#include "shim/memory/region.h"
+
+static CUresult note_range(CUresult result, const void *start, size_t bytes, enum region_kind kind)
+{
+    if (hook_lock_after(result)) {
+        uintptr_t address;
+        memcpy(&address, start, sizeof address);
+        region_add(address, bytes, kind, NULL);
+        shim_unlock();
+    }
+    return result;
+}
+
+static void *forget_range(void *start)
+{
+    if (hook_lock_after(CUDA_SUCCESS)) {
+        region_remove((uintptr_t)start);
+        shim_unlock();
+    }
+    return start;
+}
+
+HOOK(cuMemAllocManaged, , 6000, (CUdeviceptr * address, size_t bytes, unsigned flags),
+     (address, bytes, flags))
+{
+    CUresult result = note_range(real(address, bytes, flags), address, bytes, REGION_OPAQUE);
+    if (hook_lock_after(result)) {
+        shim.stats->managed += bytes;
+        shim_unlock();
+    }
+    return hook_note_unpaged(result);
+}
+
+HOOK(cuMemAllocHost, _v2, 3020, (void **start, size_t bytes), (start, bytes))
+{
+    return note_range(real(start, bytes), start, bytes, REGION_PINNED);
+}
+
+HOOK(cuMemHostAlloc, , 2020, (void **start, size_t bytes, unsigned flags), (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), start, bytes,
+                      flags & CU_MEMHOSTALLOC_WRITECOMBINED ? REGION_OPAQUE : REGION_PINNED);
+}
+
+HOOK(cuMemHostRegister, , 4000, (void *start, size_t bytes, unsigned flags), (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
+}
+
+HOOK(cuMemHostRegister, _v2, 6050, (void *start, size_t bytes, unsigned flags),
+     (start, bytes, flags))
+{
+    return note_range(real(start, bytes, flags), &start, bytes, REGION_OPAQUE);
+}
+
+HOOK(cuMemFreeHost, , 2000, (void *start), (start))
+{
+    return real(forget_range(start));
+}
+
+HOOK(cuMemHostUnregister, , 4000, (void *start), (start))
+{
+    return real(forget_range(start));
+}
