@@ -15,11 +15,12 @@ Run each workload plain, paged on demand and planned, at the FRUGAL paper's cut
 of its memory and at 50%. ARGUMENTs replace the workload's own size.
 
   -o FOLDER      for the table, profiles, plans and logs (default: results)
-  --seconds N    finish within this time (default: 530)
+  --seconds N    finish within this time (default: 900)
   --software     use the software driver in place of a GPU
   --help         print this
 
-Workloads: $(example_names | paste -sd' ')
+Workloads:
+$(workload_names | paste -sd' ' | fold -sw 78 | sed 's/^/  /')
 
 Exits 0 if every run gave the plain run's output within its limit, 1 if not,
 2 for bad usage and 77 if there is no GPU.
@@ -32,21 +33,26 @@ allowance() {
     echo $((left < 0 ? 0 : share < left ? share : left))
 }
 
-# record RUN TARGET LIMIT PEAK ELAPSED WALL PREDICTED FETCHES VERDICT: see table.awk.
+# record RUN TARGET LIMIT PEAK ELAPSED WALL PREDICTED BOUND MOVED FETCHES VERDICT: see table.awk.
 record() {
     local IFS=$'\t'
     echo "$name$IFS$*" >>"$name.tsv"
-    echo "benchmark: $SECONDS s: $name, $1${3:+ in $(($3 >> 10)) KiB}: $9" >&2
+    echo "benchmark: $SECONDS s: $name, $1${3:+ in $(($3 >> 10)) KiB}: ${*: -1}" >&2
 }
 
 # record_without_running RUN TARGET LIMIT VERDICT
 record_without_running() {
-    record "$1" "$2" "$3" '' '' '' '' '' "$4"
+    record "$1" "$2" "$3" '' '' '' '' '' '' '' "$4"
 }
 
-# measure RUN TARGET LIMIT PREDICTED WRAPPER...: runs the example under WRAPPER, and records it.
+# figure FILE KEY: nothing if there is no such file.
+figure() {
+    [[ ! -e $1 ]] || value "$@"
+}
+
+# measure RUN TARGET LIMIT PLAN WRAPPER...: runs the example under WRAPPER, and records it.
 measure() {
-    local run=$1 target=$2 limit=$3 predicted=$4 stem=$name.$1${2:+.$2} status verdict=identical
+    local run=$1 target=$2 limit=$3 plan=$4 stem=$name.$1${2:+.$2} status verdict=identical
     shift 4
     local watcher=("$FRUGAL_BUILD/bench/peak" "$stem.peak") started=${EPOCHREALTIME/./}
     [[ $FRUGAL_DRIVER == gpu ]] || watcher=(env SOFTGPU_REPORT="$stem.peak")
@@ -64,8 +70,26 @@ measure() {
     [[ $run != plain ]] || verdict=right
     cmp -s "$stem.out" "$name.plain.out" || verdict=DIFFERENT
     record "$run" "$target" "$limit" "$(value "$stem.peak" peak)" \
-        "$(awk '$1 == "elapsed" { print $2 }' "$stem.log")" "$wall" "$predicted" \
-        "$(value "$stem.report" demand-fetches 2>/dev/null)" "$verdict"
+        "$(awk '$1 == "elapsed" { print $2 }' "$stem.log")" "$wall" \
+        "$(figure "$plan" ns)" "$(figure "$plan" bound-ns)" "$(figure "$stem.report" to-device)" \
+        "$(figure "$stem.report" demand-fetches)" "$verdict"
+}
+
+# choose SIZE [ARGUMENT...]: sets `example` for the workload, and `store` to frugal's options.
+choose() {
+    store=()
+    [[ $name != *-peer ]] || store=(--store gpu:1)
+    choose_example "$name" "$@"
+}
+
+# Prints the reason and fails if the workload cannot run here.
+can_run() {
+    choose small || return
+    ((${#store[@]})) || return 0
+    limited "$(allowance)" frugal-run "${store[@]}" --limit auto -- "${example[@]}" \
+        >/dev/null 2>"$name.store.log" && return
+    echo "it needs a second GPU: see $name.store.log"
+    return 1
 }
 
 # The bytes that TARGET leaves of the plain run's peak.
@@ -80,18 +104,18 @@ prepare() {
     local reason target
     rm -f "$name".{plain,profile,{paged,planned}.{paper,half}}.{out,log,peak,report} \
         "$name".{tsv,profile.yaml,{paper,half}.plan.yaml}
-    if ! reason=$(choose_example "$name" small); then
+    if ! reason=$(can_run); then
         record_without_running plain '' '' "skipped: $reason"
         return 1
     fi
     if [[ $FRUGAL_DRIVER == gpu ]]; then
         # Reads the libraries from disk and fills the kernel caches, at no timed run's expense.
-        choose_example "$name" small
+        choose small
         limited "$(allowance)" "${example[@]}" >/dev/null 2>&1
     fi
-    choose_example "$name" large "${arguments[@]}"
+    choose large "${arguments[@]}"
     measure plain '' '' '' || return
-    measure profile '' '' '' frugal-profile -o "$name.profile.yaml" -- || return 0
+    measure profile '' '' '' frugal-profile "${store[@]}" -o "$name.profile.yaml" -- || return 0
     for target in paper half; do
         timeout "$(allowance).1" nice frugal-plan --limit "$(limit_for $target)" \
             -o "$name.$target.plan.yaml" "$name.profile.yaml" >"$name.$target.plan.log" 2>&1 &
@@ -100,12 +124,12 @@ prepare() {
 
 compare_at() {
     local target=$1 plan=$name.$1.plan.yaml limit
-    choose_example "$name" large "${arguments[@]}"
+    choose large "${arguments[@]}"
     limit=$(limit_for "$target")
     measure paged "$target" "$limit" '' \
-        frugal-run --limit "$limit" --report "$name.paged.$target.report" --
+        frugal-run "${store[@]}" --limit "$limit" --report "$name.paged.$target.report" --
     if [[ -e $plan ]]; then
-        measure planned "$target" "$limit" "$(value "$plan" ns)" \
+        measure planned "$target" "$limit" "$plan" \
             frugal-run --report "$name.planned.$target.report" "$plan" --
     else
         record_without_running planned "$target" "$limit" "NO PLAN: see $name.$target.plan.log"
@@ -128,12 +152,12 @@ measure_all() {
 
 print_table() {
     [[ $FRUGAL_DRIVER == gpu ]] ||
-        echo "SOFTWARE DRIVER: driver-API workloads, timed on a virtual clock. Not a GPU."
+        echo "SOFTWARE DRIVER: small workloads, timed on a virtual clock. Not a GPU."
     echo "$device"
     awk -v driver="$FRUGAL_DRIVER" -f "$FRUGAL_SOURCE/bench/table.awk" "${workloads[@]/%/.tsv}"
 }
 
-results=results seconds=530 driver=gpu
+results=results seconds=900 driver=gpu
 options=$(getopt -n "${0##*/}" -o o: -l seconds:,software,help -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
@@ -145,14 +169,15 @@ while [[ $1 != -- ]]; do
     esac
     shift
 done
-mapfile -t workloads < <(example_names)
+mapfile -t workloads < <(workload_names)
 arguments=("${@:3}")
 if (($# > 1)); then
-    grep -Fxq -- "$2" <(example_names) || misuse "no workload is called '$2'"
+    grep -Fxq -- "$2" <(workload_names) || misuse "no workload is called '$2'"
     workloads=("$2")
 fi
 
 use_driver $driver
+[[ $driver == gpu ]] || export SOFTGPU_DEVICES=${SOFTGPU_DEVICES:-2}
 # The baseline is PyTorch as people run it.
 unset PYTORCH_NO_CUDA_MEMORY_CACHING
 device=$(describe_device) || exit

@@ -1,6 +1,7 @@
 # Formats the benchmark's records, and exits 1 if any run went wrong. The variable `driver` is gpu
 # or soft. Fields, by tabs: workload, run, target, limit, peak, elapsed ms, wall ms, predicted ns,
-# fetches on demand, verdict. A figure that is not known is empty or 0.
+# bound ns, bytes fetched, fetches on demand, verdict.
+# A figure that is not known is empty or 0.
 
 function size(bytes) {
     if (!bytes)
@@ -17,16 +18,20 @@ function percent(format, sign, number, base) {
     return number && base ? sprintf(format "%%", sign * 100 * (number - base) / base) : "-"
 }
 
-function row(workload, run, limit, peak, cut, time, slowdown, error, wall, fetches, verdict) {
-    printf "%-14s %-7s %9s %9s %6s %9s %8s %6s %6s %7s  %s\n", workload, run, limit, peak, cut,
-        time, slowdown, error, wall, fetches, verdict
+function row(workload, run, limit, peak, cut, time, slowdown, bound, error, wall, fetched, misses,
+             verdict) {
+    printf "%-15s %-7s %9s %9s %6s %9s %8s %8s %6s", workload, run, limit, peak, cut, time,
+        slowdown, bound, error
+    if (driver == "gpu")
+        printf " %6s", wall
+    printf " %7s %6s  %s\n", fetched, misses, verdict
 }
 
 BEGIN {
     FS = "\t"
     print ""
-    row("workload", "run", "limit", "peak", "cut", "time", "slowdown", "error", "wall", "fetches",
-        "output")
+    row("workload", "run", "limit", "peak", "cut", "time", "slowdown", "bound", "error", "wall",
+        "fetched", "misses", "output")
 }
 
 $2 == "plain" {
@@ -34,14 +39,16 @@ $2 == "plain" {
 }
 
 {
-    verdict = $10 ($4 && $5 > $4 ? ", OVER THE LIMIT" : "")
+    verdict = $12 ($4 && $5 > $4 ? ", OVER THE LIMIT" : "")
     failed += verdict !~ /^(right|identical|skipped: .*)$/
     if ($6 && $8 && ($6 * 1e6 > 1.05 * $8 || $6 * 1e6 < 0.95 * $8))
         verdict = verdict ", off its prediction"
     row($2 == "plain" ? $1 : "", $2, size($4), size($5),
         percent("%.2f", -1, $5, $4 ? plain_peak : 0), seconds("%.3f", $6),
-        percent("%+.1f", 1, $6, plain_ms), percent("%+.1f", 1, $6 * 1e6, $8),
-        seconds("%.1f", driver == "gpu" ? $7 : 0), $9 == "" ? "-" : $9, verdict)
+        percent("%+.1f", 1, $6, plain_ms), percent("%+.1f", 1, $9, plain_ms * 1e6),
+        percent("%+.1f", 1, $6 * 1e6, $8), seconds("%.1f", $7),
+        $10 == "" || !plain_peak ? "-" : sprintf("%.1fx", $10 / plain_peak), $11 == "" ? "-" : $11,
+        verdict)
 }
 
 $2 == "plain" {
@@ -49,15 +56,6 @@ $2 == "plain" {
     plain_ms = $6
 }
 
-$1 ~ /^(cholesky-graph|lu-graph|mlp|qft)$/ && $2 == "planned" && $3 == "paper" && $6 {
-    logarithms += log($6 / plain_ms)
-    counted++
-}
-
 END {
-    if (counted == 4)
-        printf "\nGeometric-mean slowdown of cholesky-graph, lu-graph, mlp and qft, planned at " \
-            "the paper's cut: %.2f%%\n(The paper, with its own programs on its own GPU: 28.31%%)\n",
-            100 * (exp(logarithms / 4) - 1)
     exit failed > 0
 }

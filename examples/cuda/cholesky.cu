@@ -29,8 +29,8 @@ static void factor(Matrix &matrix, double *workspace, int workspace_count, int *
 
 int main(int argc, char **argv)
 {
-    TileArguments given = tile_arguments(argc, argv, "cholesky TILES SIDE [graph]");
-    Matrix matrix(given.tiles, given.side, true);
+    TileArguments given = tile_arguments(argc, argv, "cholesky TILES SIDE [streams|graph|serial]");
+    Matrix matrix(given, true);
 
     // Each diagonal tile depends on the one before, so they can share a workspace.
     int count;
@@ -38,5 +38,5 @@ int main(int argc, char **argv)
                                       matrix.first_tile(), given.side, &count));
     double *workspace = allocate<double>(count);
     int *info = allocate<int>(1);
-    return matrix.solve(given.as_graph, [&] { factor(matrix, workspace, count, info); });
+    return matrix.solve([&] { factor(matrix, workspace, count, info); });
 }

@@ -5,10 +5,11 @@
 #ifndef EXAMPLES_CUDA_COMMON_H
 #define EXAMPLES_CUDA_COMMON_H
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
+#include <cstring>
 #include <cuda_runtime.h>
 #include <vector>
 
@@ -48,15 +49,18 @@ template <typename Element> Element *allocate(size_t count)
     return (Element *)memory;
 }
 
-// Every kernel is a loop over its elements, so one launch shape serves them all.
+// Every kernel is a loop over its elements, so any launch shape serves.
 #define FOR_EACH(i, count)                                                                         \
     for (size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                    \
          i += (size_t)gridDim.x * blockDim.x)
 
 template <typename... Parameters, typename... Arguments>
-void launch(void (*kernel)(Parameters...), cudaStream_t stream, Arguments... arguments)
+void launch(void (*kernel)(Parameters...), size_t elements, cudaStream_t stream,
+            Arguments... arguments)
 {
-    kernel<<<2048, 256, 0, stream>>>(arguments...);
+    const unsigned threads = 256,
+                   blocks = (unsigned)std::min<size_t>(elements / (8 * threads) + 1, 2048);
+    kernel<<<blocks, threads, 0, stream>>>(arguments...);
     CHECK(cudaGetLastError());
 }
 
@@ -89,8 +93,10 @@ class Run
   public:
     void start()
     {
+        CHECK(cudaEventCreate(&started));
+        CHECK(cudaEventCreate(&finished));
         CHECK(cudaDeviceSynchronize());
-        started = seconds();
+        CHECK(cudaEventRecord(started));
         CHECK(cudaMemset(checksum, 0, sizeof *checksum));
         CHECK(cudaDeviceSynchronize());
     }
@@ -99,8 +105,8 @@ class Run
     template <typename Element>
     void add(const Element *result, size_t count, size_t part, cudaStream_t stream = 0)
     {
-        launch(add_to_checksum, stream, (const unsigned *)result,
-               count * sizeof(Element) / sizeof(unsigned), part, checksum);
+        const size_t words = count * sizeof(Element) / sizeof(unsigned);
+        launch(add_to_checksum, words, stream, (const unsigned *)result, words, part, checksum);
     }
 
     // Returns the program's exit status.
@@ -108,21 +114,18 @@ class Run
     {
         unsigned long long sum;
         CHECK(cudaMemcpy(&sum, checksum, sizeof sum, cudaMemcpyDeviceToHost));
-        fprintf(stderr, "elapsed %.3f ms\n", 1e3 * (seconds() - started));
+        float milliseconds;
+        CHECK(cudaEventRecord(finished));
+        CHECK(cudaEventSynchronize(finished));
+        CHECK(cudaEventElapsedTime(&milliseconds, started, finished));
+        fprintf(stderr, "elapsed %.3f ms\n", milliseconds);
         printf("checksum %016llx\nthe answer is %s\n", sum, correct ? "right" : "WRONG");
         return !correct;
     }
 
   private:
-    static double seconds()
-    {
-        timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-    }
-
     unsigned long long *checksum = allocate<unsigned long long>(1);
-    double started = 0;
+    cudaEvent_t started = nullptr, finished = nullptr;
 };
 
 #endif

@@ -27,8 +27,8 @@ static void factor(Matrix &matrix, double *workspace, int *info)
 
 int main(int argc, char **argv)
 {
-    TileArguments given = tile_arguments(argc, argv, "lu TILES SIDE [graph]");
-    Matrix matrix(given.tiles, given.side, false);
+    TileArguments given = tile_arguments(argc, argv, "lu TILES SIDE [streams|graph|serial]");
+    Matrix matrix(given, false);
 
     // Each diagonal tile depends on the one before, so they can share a workspace.
     int count;
@@ -36,5 +36,5 @@ int main(int argc, char **argv)
                                       given.side, &count));
     double *workspace = allocate<double>(count);
     int *info = allocate<int>(1);
-    return matrix.solve(given.as_graph, [&] { factor(matrix, workspace, info); });
+    return matrix.solve([&] { factor(matrix, workspace, info); });
 }

@@ -46,9 +46,9 @@ struct Network {
         for (int l = 0; l < layers; l++) {
             CHECK(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, width, batch, width, &one, weights[l],
                               width, values[l], width, &zero, values[l + 1], width));
-            launch(activate, 0, values[l + 1], value_count);
+            launch(activate, value_count, 0, values[l + 1], value_count);
         }
-        launch(subtract, 0, gradient, values[layers], values[0], value_count);
+        launch(subtract, value_count, 0, gradient, values[layers], values[0], value_count);
         float norm;
         CHECK(cublasSnrm2(blas, (int)value_count, gradient, 1, &norm));
         return norm * norm / (float)value_count;
@@ -59,7 +59,7 @@ struct Network {
         // The loss curves more sharply with depth, and with few samples for the width.
         const float step = -1.0f / (float)layers / (float)(batch + width);
         for (int l = layers - 1; l >= 0; l--) {
-            launch(activate_backward, 0, gradient, values[l + 1], value_count);
+            launch(activate_backward, value_count, 0, gradient, values[l + 1], value_count);
             if (l > 0)
                 CHECK(cublasSgemm(blas, CUBLAS_OP_T, CUBLAS_OP_N, width, batch, width, &one,
                                   weights[l], width, gradient, width, &zero, spare, width));
@@ -84,9 +84,10 @@ int main(int argc, char **argv)
 
     Run run;
     run.start();
-    launch(fill, 0, net.values[0], net.value_count, 0, 1.0f);
+    launch(fill, net.value_count, 0, net.values[0], net.value_count, 0, 1.0f);
     for (int l = 0; l < net.layers; l++)
-        launch(fill, 0, net.weights[l], net.weight_count, l + 1, sqrtf(12.0f / (float)net.width));
+        launch(fill, net.weight_count, 0, net.weights[l], net.weight_count, l + 1,
+               sqrtf(12.0f / (float)net.width));
     bool falling = true;
     float previous = INFINITY;
     for (int iteration = 0; iteration < iterations; iteration++) {

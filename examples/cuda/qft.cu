@@ -62,60 +62,100 @@ struct State {
     unsigned long long *wrong = allocate<unsigned long long>(1);
     Run run = {};
 
-    // The rotations of TARGET, one controlled by each lower qubit, within block B.
-    void rotate(size_t b, int target)
+    void prepare_block(size_t b)
     {
-        for (int control = target - 1; control >= 0; control--) {
-            size_t bits = (size_t)1 << target | (size_t)1 << control;
-            double angle = ldexp(M_PI, control - target);
-            if ((b & bits / count) == bits / count)
-                launch(controlled_phase, 0, blocks[b], count, bits % count,
-                       double2{cos(angle), sin(angle)});
-        }
+        launch(prepare, count, 0, blocks[b], count, b * count, (size_t)1 << qubits);
     }
 
-    void finish_block(size_t b)
+    // A gate on a qubit that numbers the blocks is applied once to each pair, from its first.
+    void apply_hadamard(size_t b, int target)
     {
-        for (int target = block_qubits - 1; target >= 0; target--) {
-            size_t bit = (size_t)1 << target;
-            launch(hadamard, 0, blocks[b], blocks[b] + bit, count / 2, bit);
-            rotate(b, target);
-        }
-        launch(count_wrong, 0, blocks[b], count, b * count, qubits, wrong);
+        size_t bit = (size_t)1 << target, partner = b | bit / count;
+        if (target < block_qubits)
+            launch(hadamard, count / 2, 0, blocks[b], blocks[b] + bit, count / 2, bit);
+        else if (partner != b)
+            launch(hadamard, count, 0, blocks[b], blocks[partner], count, count);
+    }
+
+    void apply_rotation(size_t b, int target, int control)
+    {
+        size_t bits = (size_t)1 << target | (size_t)1 << control;
+        double angle = ldexp(M_PI, control - target);
+        if ((b & bits / count) == bits / count)
+            launch(controlled_phase, count, 0, blocks[b], count, bits % count,
+                   double2{cos(angle), sin(angle)});
+    }
+
+    // The rotations of TARGET, one controlled by each lower qubit.
+    void apply_rotations(size_t b, int target)
+    {
+        for (int control = target - 1; control >= 0; control--)
+            apply_rotation(b, target, control);
+    }
+
+    void check_block(size_t b)
+    {
+        launch(count_wrong, count, 0, blocks[b], count, b * count, qubits, wrong);
         run.add(blocks[b], count, b);
+    }
+
+    // As simulators usually do, takes the whole state through each gate before the next.
+    void sweep()
+    {
+        for (size_t b = 0; b < blocks.size(); b++)
+            prepare_block(b);
+        for (int target = qubits - 1; target >= 0; target--) {
+            for (size_t b = 0; b < blocks.size(); b++)
+                apply_hadamard(b, target);
+            for (int control = target - 1; control >= 0; control--)
+                for (size_t b = 0; b < blocks.size(); b++)
+                    apply_rotation(b, target, control);
+        }
+        for (size_t b = 0; b < blocks.size(); b++)
+            check_block(b);
     }
 
     // Applies the gates of TARGET and all lower qubits to the blocks, from FIRST, that they mix.
     // Once a qubit is done, the halves in which it is 0 and 1 never meet again.
-    void transform(size_t first, int target)
+    void recurse(size_t first, int target)
     {
-        if (target < block_qubits)
-            return finish_block(first);
+        if (target < block_qubits) {
+            for (; target >= 0; target--) {
+                apply_hadamard(first, target);
+                apply_rotations(first, target);
+            }
+            return check_block(first);
+        }
         size_t half = (size_t)1 << (target - block_qubits);
         for (size_t b = first; b < first + half; b++) {
-            if (target == qubits - 1)
-                for (size_t fresh : {b, b + half})
-                    launch(prepare, 0, blocks[fresh], count, fresh * count, (size_t)1 << qubits);
-            launch(hadamard, 0, blocks[b], blocks[b + half], count, count);
-            rotate(b + half, target);
+            if (target == qubits - 1) {
+                prepare_block(b);
+                prepare_block(b + half);
+            }
+            apply_hadamard(b, target);
+            apply_rotations(b + half, target);
         }
-        transform(first, target - 1);
-        transform(first + half, target - 1);
+        recurse(first, target - 1);
+        recurse(first + half, target - 1);
     }
 };
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        misuse("qft QUBITS QUBITS-IN-A-BLOCK");
+    const bool swept = argc == 4 && strcmp(argv[3], "swept") == 0;
+    if (argc != 3 && !swept)
+        misuse("qft QUBITS QUBITS-IN-A-BLOCK [swept]");
     const int qubits = number(argv[1], 2, 40);
-    State state{qubits, number(argv[2], 1, qubits - 1)};
+    State state{qubits, number(argv[2], 1, swept ? qubits : qubits - 1)};
     while (state.blocks.size() * state.count < (size_t)1 << qubits)
         state.blocks.push_back(allocate<double2>(state.count));
 
     state.run.start();
     CHECK(cudaMemset(state.wrong, 0, sizeof *state.wrong));
-    state.transform(0, qubits - 1);
+    if (swept)
+        state.sweep();
+    else
+        state.recurse(0, qubits - 1);
     unsigned long long wrong;
     CHECK(cudaMemcpy(&wrong, state.wrong, sizeof wrong, cudaMemcpyDeviceToHost));
     printf("%d qubits, %llu amplitudes wrong\n", qubits, wrong);

@@ -29,7 +29,7 @@ expect 0 moved/bin/frugal-diff plan.yaml plan.yaml
 [[ -x moved/bin/frugal-run ]] || exit 0
 allow_cuda_under_asan
 export LD_LIBRARY_PATH=$FRUGAL_BUILD/tests/softgpu/lib
-program=("$FRUGAL_BUILD/examples/driver/cholesky" 4 32)
+program=("$FRUGAL_BUILD/examples/cuda/cholesky" 4 32)
 ln -s moved/bin/frugal-profile linked
 expect 0 ./linked -o profile.yaml -- "${program[@]}"
 expect 0 moved/bin/frugal-plan --limit 100% -o plan.yaml profile.yaml

@@ -64,17 +64,27 @@ describe_device() {
 # Each example with the share of memory, in percent, that the FRUGAL paper cut from its kind, and
 # its arguments: small, for checking, and large, for timing; on a GPU, then on the software driver.
 readonly EXAMPLES='
-cholesky       80.21  3,2048         8,9216           3,32,streams  16,64,streams
-cholesky-graph 80.21  3,2048,graph   8,9216,graph     3,32,graph    16,64,graph
-lu             80.20  3,2048         6,8192           3,32,streams  12,64,streams
-lu-graph       80.20  3,2048,graph   6,8192,graph     3,32,graph    12,64,graph
-mlp            64.75  4,1024,2048,2  24,4096,16384,2  4,32,64,2     48,64,256,3
-qft            60.86  20,18          29,24            11,9          18,11
-pytorch        64.75  4,1024,2048,2  24,4096,16384,2
-cupy           64.75  4,1024,512,2   16,8192,4096,4'
+cholesky        80.21  3,2048         8,9216           3,32         16,64
+cholesky-graph  80.21  3,2048,graph   8,9216,graph     3,32,graph   16,64,graph
+cholesky-serial 80.21  3,2048,serial  8,9216,serial    3,32,serial  16,64,serial
+lu              80.20  3,2048         6,8192           3,32         12,64
+lu-graph        80.20  3,2048,graph   6,8192,graph     3,32,graph   12,64,graph
+lu-serial       80.20  3,2048,serial  6,8192,serial    3,32,serial  12,64,serial
+lu-serial-peer  80.20  3,2048,serial  6,8192,serial    3,32,serial  12,64,serial
+mlp             64.75  4,1024,2048,2  24,4096,16384,2  4,32,64,2    48,64,256,3
+qft             60.86  20,18          29,24            11,9         18,13
+qft-swept       60.86  20,18,swept    27,22,swept      11,9,swept   18,13,swept
+qft-whole       60.86  20,20,swept    27,27,swept      11,11,swept  18,18,swept
+pytorch         64.75  4,1024,2048,2  24,4096,16384,2
+cupy            64.75  4,1024,512,2   16,8192,4096,4'
 
-example_names() {
+workload_names() {
     awk 'NF { print $1 }' <<<"$EXAMPLES"
+}
+
+# Those worth checking: the rest launch the same kernels in another order.
+example_names() {
+    workload_names | grep -Ev -- '-(serial|swept|whole)'
 }
 
 # choose_example NAME small|large [ARGUMENT...]: sets `cut` and the array `example`, which is the
@@ -86,14 +96,14 @@ choose_example() {
     # shellcheck disable=SC2034
     read -r _ cut small large soft_small soft_large < <(grep "^$name " <<<"$EXAMPLES")
     case $FRUGAL_DRIVER:$name in
-    soft:pytorch | soft:cupy) echo "NVIDIA's libraries need a GPU" && return 1 ;;
-    soft:*) example=("$FRUGAL_BUILD/examples/driver/${name%-graph}") scale=soft_$scale ;;
+    soft:pytorch | soft:cupy) echo "its kernels run only on a GPU" && return 1 ;;
     *:pytorch) python_example torch train.py || return ;;
     *:cupy) python_example cupy subspace.py || return ;;
-    *) example=("$FRUGAL_BUILD/examples/cuda/${name%-graph}") ;;
+    *) example=("$FRUGAL_BUILD/examples/cuda/${name%%-*}") ;;
     esac
+    [[ $FRUGAL_DRIVER == gpu ]] || scale=soft_$scale
     if ! command -v "${example[0]}" >/dev/null; then
-        echo "it is built only with cuBLAS and cuSOLVER, and without sanitizers"
+        echo "it is built only with cuBLAS and cuSOLVER"
         return 1
     fi
     local sizes=("$@")

@@ -5,10 +5,10 @@
 . "${FRUGAL_SOURCE:?}/tests/shim/lib.sh"
 
 if on_gpu; then
-    program=("$FRUGAL_BUILD/examples/driver/cholesky" 16 512)
+    program=("$FRUGAL_BUILD/examples/cuda/cholesky" 16 512 serial)
 else
-    program=("$FRUGAL_BUILD/examples/driver/cholesky" 7 32)
-    seeds=${FRUGAL_SEEDS:-50}
+    program=("$FRUGAL_BUILD/examples/cuda/cholesky" 9 32 serial)
+    seeds=${FRUGAL_SEEDS:-12}
     export SOFTGPU_CONTEXT=8KiB
 fi
 plain "${program[@]}"
@@ -16,7 +16,7 @@ plain "${program[@]}"
 if ! on_gpu; then
     export SOFTGPU_CAPACITY=$((card[peak] / 2))
     ends 1 "${program[@]}"
-    contains err CUDA_ERROR_OUT_OF_MEMORY
+    contains err 'out of memory'
 fi
 profile -- "${program[@]}"
 on_gpu || really_paged

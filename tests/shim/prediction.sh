@@ -6,7 +6,7 @@
 
 needs_software_driver "keep a virtual clock; the workload benchmark times a GPU"
 export SOFTGPU_CONTEXT=32KiB
-program=("$FRUGAL_BUILD/examples/driver/cholesky" 8 64)
+program=("$FRUGAL_BUILD/examples/cuda/cholesky" 8 64)
 
 elapsed_ns() {
     awk '$1 == "elapsed" { printf "%.0f", $2 * 1e6 }' err
