@@ -70,7 +70,7 @@ check() {
 }
 
 # ends STATUSES COMMAND...: like expect, for one of STATUSES (0|1), which it leaves in `status`. It
-# fails on a hang, and loads the report of the shim and that of the software driver.
+# fails after `run_seconds`, as on a hang, and loads the reports of the shim and the software driver.
 ends() {
     local wanted=$1 name
     shift
@@ -81,7 +81,7 @@ ends() {
     done
     : >report.yaml
     : >card.yaml
-    timeout -k 5 120 "$@" >out 2>err || status=$?
+    timeout -k 5 "${run_seconds:-120}" "$@" >out 2>err || status=$?
     [[ $status =~ ^($wanted)$ ]] || fail "$last_run exited $status, not $wanted: $(tail -n 20 err)"
     load report report.yaml
     load card card.yaml
