@@ -118,7 +118,7 @@ static double page(const struct profile *profile, uint64_t limit, enum paging pa
                                    .direction = next.key > 2.0 * slot ? TO_DEVICE : TO_HOST});
     }
     struct timeline_fault fault;
-    bool valid = timeline_price(&plan, NULL, &plan.predicted, &fault);
+    bool valid = timeline_simulate(&plan, NULL, &plan.predicted, &fault);
 
     free(plan.moves.items);
     free(pager.room);

@@ -68,7 +68,7 @@ static bool run_case(const char *path, const char *limit_text, struct totals *to
     if (valid) {
         const char *file = basename(path);
         char *name = xformat("%.*s", (int)(strlen(file) - strlen(".yaml")), file);
-        print_row(&plan, text_make_printable(name), max_u64(limit, facts.floor), totals);
+        print_row(&plan, text_make_printable(name), max_u64(limit, facts.minimum), totals);
         free(name);
     } else {
         message("'%s' is not a limit", limit_text);

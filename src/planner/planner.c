@@ -5,28 +5,29 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "planner/ilp/glpk.h"
+#include "base/xalloc.h"
+#include "planner/ilp/export.h"
+#include "planner/loop/steady_state.h"
 #include "planner/reorder.h"
+#include "planner/search/run.h"
 #include "planner/search/search.h"
 #include "timeline/facts.h"
 
-#define ROUNDING 1e-9
+/* A bound gives up a little to rounding errors, so a plan this close to it meets it. */
+#define ROUNDING 1e-8
 /* Orders are compared at this share of the effort. */
 #define TRIAL_EFFORT 0.02
 
 /* A plan without its profile. */
 struct draft {
     uint32_t *order;
-    uint64_t chunk;
-    struct moves moves;
-    struct predicted predicted;
-    double cost; /* INFINITY if there is no plan */
+    struct run_plan run;
 };
 
 static void draft_free(struct draft *draft)
 {
     free(draft->order);
-    free(draft->moves.items);
+    free(draft->run.moves.items);
 }
 
 /* Takes ORDER over. */
@@ -34,32 +35,17 @@ static struct draft draft_in_order(const struct profile *profile, uint32_t *orde
                                    const struct planner_options *options, struct effort *effort,
                                    double share)
 {
-    struct problem problem;
-    struct incumbent incumbent;
-    problem_init(&problem, profile, order, options->limit);
-    incumbent_init(&incumbent, &problem, options->host_limit);
     double scale = effort->scale;
     effort->scale *= share;
-    double bound = search_plans(&incumbent, options->chunk, effort);
+    struct draft draft = {order, run_search(profile, order, options, effort)};
     effort->scale = scale;
-
-    struct draft draft = {order, incumbent.best.chunk, incumbent.moves, incumbent.predicted,
-                          incumbent.best.cost};
-    if (isinf(draft.cost))
-        draft.predicted.ns = INFINITY;
-    /* The two are summed in different orders, so where they meet either may be a hair above. */
-    draft.predicted.bound_ns =
-        draft.predicted.ns > bound * (1 + ROUNDING) ? bound : draft.predicted.ns;
-    incumbent.moves = (struct moves){0};
-    incumbent_free(&incumbent);
-    problem_free(&problem);
     return draft;
 }
 
 /* Keeps the better of the two in BEST, and frees the other. */
 static void keep_better(struct draft *best, struct draft other)
 {
-    if (other.cost < best->cost) {
+    if (other.run.cost < best->run.cost) {
         draft_free(best);
         *best = other;
     } else {
@@ -79,7 +65,7 @@ static bool is_recorded(const uint32_t *order, size_t count)
 static struct draft draft_reordered(const struct profile *profile, struct planner_options options,
                                     uint64_t chunk, struct effort *effort)
 {
-    struct draft best = {.cost = INFINITY, .predicted.ns = INFINITY};
+    struct draft best = {.run = {.cost = INFINITY, .predicted.ns = INFINITY}};
     options.chunk = options.host_limit == NO_HOST_LIMIT ? chunk : options.chunk;
     for (unsigned method = 0; method < order_method_count() && !effort->expired; method++) {
         uint32_t *order = order_make(profile, options.limit - profile->fixed, method);
@@ -97,8 +83,8 @@ static struct draft draft_in_any_order(const struct profile *profile,
                                        const struct planner_options *options, struct effort *effort)
 {
     struct draft recorded = draft_in_order(profile, NULL, options, effort, TRIAL_EFFORT);
-    struct draft best = draft_reordered(profile, *options, recorded.chunk, effort);
-    if (best.cost < recorded.cost && !effort->expired) {
+    struct draft best = draft_reordered(profile, *options, recorded.run.chunk, effort);
+    if (best.run.cost < recorded.run.cost && !effort->expired) {
         struct draft full = draft_in_order(profile, best.order, options, effort, 1);
         full.order = NULL;
         uint32_t *order = best.order;
@@ -106,12 +92,12 @@ static struct draft draft_in_any_order(const struct profile *profile,
         keep_better(&best, full);
         best.order = order;
     }
-    if (best.predicted.ns > recorded.predicted.bound_ns && !effort->expired) {
+    if (best.run.predicted.ns > recorded.run.predicted.bound_ns && !effort->expired) {
         draft_free(&recorded);
         recorded = draft_in_order(profile, NULL, options, effort, 1);
     }
-    if (best.predicted.ns > recorded.predicted.ns)
-        best.cost = INFINITY;
+    if (best.run.predicted.ns > recorded.run.predicted.ns)
+        best.run.cost = INFINITY;
     keep_better(&recorded, best);
     return recorded;
 }
@@ -121,24 +107,25 @@ enum planner_result planner_plan(struct plan *plan, const struct planner_options
 {
     const struct profile *profile = &plan->profile;
     struct facts facts = facts_of(profile, NULL);
-    if (options->limit < facts.floor)
+    if (options->limit < facts.minimum)
         return PLANNER_BELOW_MINIMUM;
     bool moves = facts.peak > options->limit;
     struct draft draft = moves && !options->keep_order && order_is_free(profile)
                              ? draft_in_any_order(profile, options, effort)
                              : draft_in_order(profile, NULL, options, effort, 1);
     effort_hide_progress(effort);
-    if (isinf(draft.cost)) {
+    if (isinf(draft.run.cost)) {
         draft_free(&draft);
         return PLANNER_BELOW_HOST;
     }
     free(plan->order);
     free(plan->moves.items);
     plan->limit = options->limit;
-    plan->chunk = draft.chunk;
+    plan->chunk = draft.run.chunk;
     plan->order = draft.order;
-    plan->moves = draft.moves;
-    plan->predicted = draft.predicted;
+    plan->moves = draft.run.moves;
+    plan->predicted = draft.run.predicted;
+    plan->solver = draft.run.solver;
     return PLANNER_PLANNED;
 }
 
@@ -161,16 +148,28 @@ uint64_t planner_host_needed(const struct profile *profile, const struct planner
            2 * (options->chunk ? options->chunk : problem_least_chunk(profile));
 }
 
+char *planner_loop_model_path(const char *path)
+{
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    const char *extension = dot && dot != name ? dot : strchr(name, '\0');
+    return xformat("%.*s.loop%s", (int)(extension - path), path, extension);
+}
+
 bool planner_write_model(const struct plan *plan, const char *path)
 {
     struct problem problem;
     problem_init(&problem, &plan->profile, plan->order, plan->limit);
-    bool written = integer_write(&problem, plan->chunk, path);
+    bool written = export_model(&problem, plan->chunk, path);
     problem_free(&problem);
+    if (written && plan->loop.steps) {
+        char *loop_path = planner_loop_model_path(path);
+        written = steady_write_model(plan, loop_path);
+        free(loop_path);
+    }
     return written;
 }
 
 bool planner_is_optimal(const struct predicted *predicted)
 {
-    return predicted->ns <= predicted->bound_ns;
+    return fabs(predicted->ns - predicted->bound_ns) <= ROUNDING * predicted->ns;
 }

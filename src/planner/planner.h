@@ -28,9 +28,12 @@ double planner_bound(const struct profile *profile, const uint32_t *order, uint6
  * needs less by more than two chunks. */
 uint64_t planner_host_needed(const struct profile *profile, const struct planner_options *options);
 
-/* Writes the integer program for PLAN's limit, order and chunk to PATH, in CPLEX LP format.
- * Reports and returns false on failure. */
+/* Writes the integer program for PLAN's limit, order and chunk to PATH, in CPLEX LP format, and
+ * that of its loop, if it has one, beside it. Reports and returns false on failure. */
 bool planner_write_model(const struct plan *plan, const char *path);
+
+/* Where the loop's goes: PATH with ".loop" before its extension. malloc'd. */
+char *planner_loop_model_path(const char *path);
 
 /* Whether the prediction meets the bound, up to rounding. */
 bool planner_is_optimal(const struct predicted *predicted);

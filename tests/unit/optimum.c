@@ -74,7 +74,7 @@ START_TEST(timelines_agree_on_any_moves)
                 size_t count = plan.moves.count;
                 moves_append(&plan.moves, move);
                 struct timeline_fault fault;
-                if (!timeline_price(&plan, NULL, &plan.predicted, &fault) &&
+                if (!timeline_simulate(&plan, NULL, &plan.predicted, &fault) &&
                     strncmp(fault.text, "move", 4) == 0 && plan.moves.count > count) {
                     ck_assert(isinf(tiny_price(&plan)));
                     plan.moves.count = count;
@@ -82,7 +82,7 @@ START_TEST(timelines_agree_on_any_moves)
             }
         }
         struct timeline_fault fault;
-        if (timeline_price(&plan, NULL, &plan.predicted, &fault)) {
+        if (timeline_simulate(&plan, NULL, &plan.predicted, &fault)) {
             ck_assert(fabs(tiny_price(&plan) - plan.predicted.ns) <= ROUNDING * plan.predicted.ns);
             valid++;
         } else {

@@ -28,7 +28,7 @@ static void generate(const char *shape, uint32_t steps, uint64_t seed, double sh
     ck_assert(shape_generate(shape, steps, seed, &plan.profile));
     struct facts facts = facts_of(&plan.profile, NULL);
     options = (struct planner_options){
-        .limit = facts.floor + (uint64_t)(share * (double)(facts.peak - facts.floor)),
+        .limit = facts.minimum + (uint64_t)(share * (double)(facts.peak - facts.minimum)),
         .host_limit = NO_HOST_LIMIT,
         .keep_order = true};
 }
@@ -37,7 +37,7 @@ static void assert_valid(void)
 {
     struct predicted priced = plan.predicted;
     struct timeline_fault fault;
-    ck_assert_msg(timeline_price(&plan, NULL, &priced, &fault), "%s", fault.text);
+    ck_assert_msg(timeline_simulate(&plan, NULL, &priced, &fault), "%s", fault.text);
     ck_assert_mem_eq(&priced, &plan.predicted, sizeof priced);
     ck_assert(priced.baseline_ns <= priced.bound_ns && priced.bound_ns <= priced.ns);
     ck_assert_uint_le(priced.host, options.host_limit);
@@ -102,7 +102,7 @@ START_TEST(recorded_costs_keep_schedules_valid_and_bounds_true)
         schedule_moves(&problem, plan.chunk, (struct policy){variant / 4, variant & 2}, choices,
                        &plan.moves);
         struct timeline_fault fault;
-        ck_assert_msg(timeline_price(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
+        ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
         least = fmin(least, plan.predicted.ns);
     }
 
@@ -210,7 +210,7 @@ START_TEST(every_order_is_legal)
             sum += (uint64_t)plan.order[place] * plan.order[place];
         ck_assert_uint_eq(sum, (count - 1) * count * (2 * count - 1) / 6);
         struct timeline_fault fault;
-        ck_assert_msg(timeline_price(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
+        ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
     }
 }
 

@@ -65,9 +65,9 @@ void tiny_generate(uint64_t seed, struct plan *plan)
         generate_once(&seed, &plan->profile);
         struct facts facts = facts_of(&plan->profile, NULL);
         uint64_t unit = plan->profile.device.granularity;
-        if (facts.peak > facts.floor) {
-            uint32_t halves = (uint32_t)(2 * (facts.peak - facts.floor) / unit);
-            plan->limit = facts.floor + random_below(&seed, halves) * unit / 2;
+        if (facts.peak > facts.minimum) {
+            uint32_t halves = (uint32_t)(2 * (facts.peak - facts.minimum) / unit);
+            plan->limit = facts.minimum + random_below(&seed, halves) * unit / 2;
             return;
         }
     }

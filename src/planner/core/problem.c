@@ -5,7 +5,7 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "timeline/facts.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 static void list_stages(struct problem *problem)
 {
@@ -98,6 +98,18 @@ static void keep_useful_intervals(struct problem *problem, uint32_t count)
     free(useful);
 }
 
+static void sum_evictable(struct problem *problem)
+{
+    struct stage *stages = problem->stages;
+    for (uint32_t index = 0; index < problem->interval_count; index++) {
+        const struct interval *interval = &problem->intervals[index];
+        stages[interval->open].evictable += interval->size;
+        stages[interval->close].evictable -= interval->size;
+    }
+    for (uint32_t place = 0; place < problem->stage_count; place++)
+        stages[place + 1].evictable += stages[place].evictable;
+}
+
 void problem_init(struct problem *problem, const struct profile *profile, const uint32_t *order,
                   uint64_t limit)
 {
@@ -111,6 +123,7 @@ void problem_init(struct problem *problem, const struct profile *profile, const 
     };
     list_stages(problem);
     keep_useful_intervals(problem, list_intervals(problem));
+    sum_evictable(problem);
 }
 
 void problem_free(struct problem *problem)
@@ -124,19 +137,5 @@ uint64_t problem_least_chunk(const struct profile *profile)
     uint64_t total = 0;
     for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
         total += profile_size(profile, buffer);
-    return round_up(total / (WALK_MAX_CHUNKS / 2) + 1, profile->device.granularity);
-}
-
-double problem_byte_ns(const struct problem *problem, enum direction direction, uint64_t size,
-                       uint64_t chunk)
-{
-    const struct profile *profile = problem->profile;
-    const struct link *link = &profile->link[direction];
-    double bare = 1e9 / link->bytes_per_second;
-    if (!chunk)
-        return bare;
-    uint64_t pieces = (size - 1) / chunk + 1;
-    double pieces_per_byte = (double)pieces / (double)size;
-    return later(bare + link->latency_ns * pieces_per_byte,
-                 (direction == TO_DEVICE ? profile->map_ns : profile->unmap_ns) * pieces_per_byte);
+    return round_up(total / (SIMULATION_MAX_CHUNKS / 2) + 1, profile->device.granularity);
 }

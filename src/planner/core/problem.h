@@ -1,5 +1,5 @@
-/* A profile as the planner sees it, for one order and one limit: steps by their place in the
- * walk, and the intervals in which a buffer may leave the device. */
+/* A profile as the planner sees it, for one order and one limit: the steps by their place in that
+ * order, and the idle intervals during which a buffer may be evicted. */
 #ifndef FRUGAL_PLANNER_CORE_PROBLEM_H
 #define FRUGAL_PLANNER_CORE_PROBLEM_H
 
@@ -12,14 +12,16 @@ struct interval {
     uint64_t size;
     uint32_t buffer;
     uint32_t open, close; /* the first place in it, and the first after it */
-    uint32_t
-        previous; /* the buffer's interval before it if no write came between, or NO_INTERVAL */
-    bool fetches; /* it ends in a use */
+    uint32_t previous;    /* the buffer's last interval if no write came between, or NO_INTERVAL */
+    bool fetches;         /* it ends in a use */
+    bool never_dirty;     /* in a periodic problem: no step writes the buffer */
 };
 
+/* A step, at its place. */
 struct stage {
     double ns, idle_ns;
     int64_t spare;        /* free bytes if nothing moved; negative where something must */
+    uint64_t evictable;   /* the sizes of the intervals that are open */
     uint64_t fresh;       /* bytes used for the first time */
     bool takes_engine[2]; /* a copy of the program's own, by enum direction */
 };
@@ -31,11 +33,22 @@ struct problem {
     uint64_t capacity; /* the limit less `fixed`, in whole granules */
     double baseline_ns;
     struct stage *stages;       /* by place, and an empty one after them */
-    struct interval *intervals; /* by `open`; those in which leaving cannot help are left out */
+    struct interval *intervals; /* by `open`; those in which evicting cannot help are left out */
     uint32_t stage_count, interval_count;
+    /* The steps repeat for ever, and the stage after them is the first again. An interval may close
+     * in a later iteration, and its `previous` may be listed after it. */
+    bool periodic;
 };
 
-/* PROFILE and ORDER (NULL for as recorded) must outlive PROBLEM. LIMIT is at least the floor. */
+/* An unrolled loop's problem, folded into a periodic one. */
+struct folding {
+    struct problem periodic;
+    uint32_t *images; /* by unrolled interval: the periodic one that it repeats, or NO_INTERVAL */
+    uint32_t *originals; /* by periodic interval: the unrolled one that stands for all its repeats */
+    bool *typical;       /* by unrolled interval: clear of the first and last iterations' effects */
+};
+
+/* PROFILE and ORDER (NULL for as recorded) must outlive PROBLEM. LIMIT is at least the minimum. */
 void problem_init(struct problem *problem, const struct profile *profile, const uint32_t *order,
                   uint64_t limit);
 void problem_free(struct problem *problem);
@@ -46,12 +59,18 @@ static inline double problem_size(const struct problem *problem)
     return (double)problem->stage_count + problem->interval_count;
 }
 
+/* How many iterations later PLACE is, and where in its iteration. */
+static inline uint32_t problem_wraps(const struct problem *problem, uint32_t place)
+{
+    return problem->periodic ? place / problem->stage_count : 0;
+}
+
+static inline uint32_t problem_wrap(const struct problem *problem, uint32_t place)
+{
+    return problem->periodic ? place % problem->stage_count : place;
+}
+
 /* The smallest chunk that keeps the number of chunks in bounds. */
 uint64_t problem_least_chunk(const struct profile *profile);
-
-/* The link's time for each byte of SIZE when it moves in pieces of CHUNK, each with its latency
- * and mapping. With CHUNK 0, for each byte at the link's bare rate. */
-double problem_byte_ns(const struct problem *problem, enum direction direction, uint64_t size,
-                       uint64_t chunk);
 
 #endif

@@ -1,30 +1,30 @@
-/* The integer program in GLPK's hands. No failure of GLPK's ends the process. */
+/* GLPK as the solver: the simplex method for the relaxation, then branch and bound.
+ *
+ * The full model has six rows for each step, and few of them bind. So GLPK starts with almost none,
+ * and after each solution gets the checkpoints on that solution's critical path, until the path is
+ * no longer than the optimum. No failure of GLPK's ends the process. */
 #ifndef FRUGAL_PLANNER_ILP_GLPK_H
 #define FRUGAL_PLANNER_ILP_GLPK_H
 
-#include "planner/ilp/model.h"
+#include "planner/core/relaxation.h"
 
-struct integer_task {
-    struct span span, open; /* as in struct model */
-    uint64_t chunk;
-    unsigned nodes;  /* of branch and bound */
-    unsigned pivots; /* of the simplex method, in all */
+enum glpk_result {
+    GLPK_SOLVED,  /* as far as the limits allowed */
+    GLPK_STOPPED, /* a limit came before the first solution */
+    GLPK_FAILED,  /* it has warned */
 };
 
-enum integer_result {
-    INTEGER_SOLVED,  /* as far as the limits allowed */
-    INTEGER_STOPPED, /* a limit came before the first solution */
-    INTEGER_FAILED,  /* it has warned */
-};
+/* PROBLEM must outlive the result. */
+struct glpk_solver *glpk_new(const struct problem *problem);
+void glpk_free(struct glpk_solver *solver);
 
-/* Starts from CHOICES, under which every step fits, and on INTEGER_SOLVED replaces those within
- * TASK.open by the best that branch and bound found. If the task covers the whole problem, raises
- * *BOUND_NS to the optimum of the relaxation. */
-enum integer_result integer_solve(const struct problem *problem, struct integer_task task,
-                                  struct effort *effort, struct choice *choices, double *bound_ns);
+/* Goes on from the checkpoints and basis of the last call. Fills RELAXATION on GLPK_SOLVED. */
+enum glpk_result glpk_relax(struct glpk_solver *solver, struct relaxation_task task,
+                            struct effort *effort, struct relaxation *relaxation);
 
-/* Writes the whole program to PATH in CPLEX LP format, with the run's time in nanoseconds as its
- * objective. Reports and returns false on failure, leaving an existing file untouched. */
-bool integer_write(const struct problem *problem, uint64_t chunk, const char *path);
+/* Solves for whole chunks of CHUNK, near the relaxation's optimum; in a small problem,
+ * anywhere. Fills SHARES on GLPK_SOLVED. */
+enum glpk_result glpk_branch(struct glpk_solver *solver, struct relaxation_task task,
+                             uint64_t chunk, struct effort *effort, struct share *shares);
 
 #endif

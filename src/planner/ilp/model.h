@@ -1,54 +1,65 @@
-/* The integer program, as a GLPK problem. docs/planner.md states it.
+/* The model as a GLPK problem. docs/planner.md states it.
  *
- * Memory is counted in chunks, and time in what a chunk takes to reach the device, so that the
- * numbers are near 1 at any scale. GLPK's errors are the caller's to catch. */
+ * Memory and the engines' backlogs are checked only at the instants chosen as checkpoints. Each
+ * row is then the sum of the full model's rows since the checkpoint before, so any choice gives a
+ * relaxation of the full model, and its optimum a lower bound.
+ *
+ * GLPK's errors are the caller's to catch. */
 #ifndef FRUGAL_PLANNER_ILP_MODEL_H
 #define FRUGAL_PLANNER_ILP_MODEL_H
 
-#include <glpk.h>
+#include "planner/core/costs.h"
+#include "planner/ilp/matrix.h"
 
-#include "planner/lp/rounding.h"
+/* The rows and columns for the time since the checkpoint before. */
+enum checkpoint_row { OUT_ROW, IN_ROW, MEMORY_ROW, CHECKPOINT_ROWS };
+enum checkpoint_column { STALL, QUEUED, AHEAD, FREE, CHECKPOINT_COLUMNS };
 
-/* The places from `first` up to `end`. */
-struct span {
-    uint32_t first, end;
+struct checkpoint {
+    size_t instant;
+    int rows[CHECKPOINT_ROWS], columns[CHECKPOINT_COLUMNS];
 };
 
-/* An interval's chunks of full size, and its short last one. */
-enum piece { WHOLE, TAIL, PIECE_COUNT };
+/* An interval's bytes: dirty ones that are copied out, clean ones that are dropped, and clean ones
+ * that stay. Its rows: they add up to what is clean, and at most the buffer is ever copied. */
+enum interval_column { COPIED, DROPPED, KEPT, INTERVAL_COLUMNS };
+enum interval_row { CLEAN_ROW, SIZE_ROW, INTERVAL_ROWS };
 
-/* Columns of one piece of one interval; 0 where there is none. */
-struct columns {
-    int evicted, copied, clean;
+/* 0 where there is no such row or column. */
+struct interval_entries {
+    int rows[INTERVAL_ROWS], columns[INTERVAL_COLUMNS];
 };
 
-/* The caller sets the first five fields and zeroes the rest. */
 struct model {
-    const struct problem *problem;
-    uint64_t chunk;
-    struct span span;             /* the steps that are modelled */
-    struct span open;             /* intervals that lie within this are the model's to decide */
-    const struct choice *choices; /* for the other intervals; NULL if there are none */
-
-    glp_prob *program; /* minimises the span's time, in units of unit_ns */
-    double unit_ns;
-    struct columns (*columns)[PIECE_COUNT]; /* by interval */
-    struct scratch *scratch;
+    const struct costs *costs;
+    struct matrix matrix; /* its problem minimises the stalls, in units of unit_ns */
+    /* Bytes are counted in a mean interval, and time in what that takes to fetch, so that the
+     * numbers are near 1 at any scale. */
+    double unit_bytes, unit_ns;
+    struct checkpoint *checkpoints;
+    uint32_t checkpoint_count;
+    uint32_t *checkpoint_of; /* by place: the first at or after the step's start */
+    struct interval_entries *intervals;
+    uint32_t *next; /* by interval: the one whose `previous` it is */
+    bool named;
 };
 
-void model_build(struct model *model);
+/* CHECKED is by instant, and true for the last; NULL checks all. With NAMED, rows and columns get
+ * the names that docs/planner.md gives. COSTS must outlive MODEL. */
+void model_build(struct model *model, const struct costs *costs, const bool *checked, bool named);
 
 /* Frees all but the GLPK problem, which an error may have taken with it. */
 void model_free(struct model *model);
 
-static inline bool model_decides(const struct model *model, const struct interval *interval)
-{
-    return interval->open >= model->open.first && interval->close <= model->open.end;
-}
+/* Adds an integer column for the number of full chunks, from FEWEST to MOST, that interval INDEX
+ * evicts; and with TAIL a binary one for its short last chunk. */
+void model_add_integers(struct model *model, uint32_t index, uint64_t chunk, uint64_t fewest,
+                        uint64_t most, bool tail);
 
-static inline uint32_t choice_pieces(struct choice choice, enum piece piece)
-{
-    return piece == WHOLE ? choice.count : choice.tail;
-}
+/* Makes interval INDEX evict its buffer whole, or with ALL false, nothing. */
+void model_fix_eviction(struct model *model, uint32_t index, bool all);
+
+/* Fills SHARES from the solution that VALUE reads: glp_get_col_prim or glp_mip_col_val. */
+void model_read(const struct model *model, double (*value)(glp_prob *, int), struct share *shares);
 
 #endif

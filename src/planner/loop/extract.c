@@ -219,7 +219,17 @@ struct stopwatch {
     uint32_t from; /* the last step before the timed ones */
     double start;
     uint64_t host;
+    uint64_t moved[2];
+    double chunks;
 };
+
+static void watch_copy(void *context, const struct copy_event *event)
+{
+    struct stopwatch *watch = context;
+    watch->chunks++;
+    if (event->before > watch->from && event->copied)
+        watch->moved[event->direction] += event->bytes;
+}
 
 static void watch_step(void *context, const struct step_event *event)
 {
@@ -253,12 +263,12 @@ bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *l
 
     struct stopwatch watch = {.from = unrolled.start + timed * loop->steps - 1};
     struct predicted predicted;
-    bool valid = timeline_price(&unrolled.plan,
-                                &(struct timeline_observer){.step = watch_step, .context = &watch},
+    bool valid = timeline_simulate(&unrolled.plan,
+                                &(struct timeline_observer){watch_step, watch_copy, &watch},
                                 &predicted, fault);
     if (valid)
         *cost = (struct cycle_cost){round((predicted.ns - watch.start) / timed),
-                                    watch.host + idle_away};
+                                    watch.host + idle_away, {watch.moved[0] / timed, watch.moved[1] / timed}, watch.chunks + (double)(unrolled.plan.profile.step_count + unrolled.plan.profile.use_count)};
     plan_free(&unrolled.plan);
     return valid;
 }

@@ -14,4 +14,8 @@ void steady_plan(struct plan *plan, const struct planner_options *options, struc
  * set, if the loop's schedule breaks a rule or does not end as it began. */
 bool steady_simulate(const struct plan *plan, double *ns, struct timeline_fault *fault);
 
+/* Writes the periodic model of PLAN's loop, which must have steps, to PATH in CPLEX LP format.
+ * Reports and returns false on failure. */
+bool steady_write_model(const struct plan *plan, const char *path);
+
 #endif

@@ -5,7 +5,7 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "timeline/facts.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 /* The first iteration warms caches and loads kernels, so it counts only if it must. */
 static void average_times(struct iteration *iteration, const struct loop *loop)

@@ -2,8 +2,7 @@
 #ifndef FRUGAL_PLANNER_LP_ROUNDING_H
 #define FRUGAL_PLANNER_LP_ROUNDING_H
 
-#include "planner/core/problem.h"
-#include "planner/lp/first_order.h"
+#include "planner/core/costs.h"
 
 /* Chunks of full size are alike, so only their number matters. Clean ones leave first, unless
  * `clean` asks for more to be copied. */

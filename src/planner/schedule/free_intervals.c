@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 /* Past this many entries the oldest are merged, which only forgets a little unused long gone. */
 #define MOST_ENTRIES 4096

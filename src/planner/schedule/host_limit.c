@@ -5,7 +5,7 @@
 #include "base/xalloc.h"
 #include "planner/schedule/list_scheduler.h"
 #include "timeline/facts.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 #define NONE SIZE_MAX
 
@@ -17,7 +17,7 @@ struct transfer {
 };
 
 struct fitter {
-    struct walk walk;
+    struct simulation walk;
     uint64_t limit;
     struct transfer *transfers;
     size_t *sequence; /* transfers, as they were done */
@@ -62,7 +62,7 @@ static bool holds_copy(const struct fitter *fitter, const struct transfer *trans
     while (next != NONE && fitter->transfers[next].struck)
         next = fitter->transfers[next].next;
     return (next == NONE || !fitter->transfers[next].done) &&
-           walk_is_clean(&fitter->walk, transfer->move.buffer, transfer->move.first);
+           simulation_is_clean(&fitter->walk, transfer->move.buffer, transfer->move.first);
 }
 
 static bool make_host_room(struct fitter *fitter, uint64_t bytes)
@@ -73,7 +73,7 @@ static bool make_host_room(struct fitter *fitter, uint64_t bytes)
         struct transfer *transfer = &fitter->transfers[heap_pop(&fitter->clean).value];
         if (holds_copy(fitter, transfer)) {
             transfer->move.release = true;
-            walk_release(&fitter->walk, transfer->move.buffer, transfer->move.first);
+            simulation_release(&fitter->walk, transfer->move.buffer, transfer->move.first);
         }
     }
     return true;
@@ -82,7 +82,7 @@ static bool make_host_room(struct fitter *fitter, uint64_t bytes)
 /* Does the next waiting transfer in DIRECTION. Returns false if there is none or no room for it. */
 static bool do_next(struct fitter *fitter, enum direction direction)
 {
-    struct walk *walk = &fitter->walk;
+    struct simulation *walk = &fitter->walk;
     size_t *at = &fitter->waiting[direction];
     struct transfer *transfer = NULL;
     for (; !transfer && *at < fitter->issued; *at += !transfer) {
@@ -95,15 +95,15 @@ static bool do_next(struct fitter *fitter, enum direction direction)
         return false;
 
     uint32_t buffer = transfer->move.buffer, chunk = transfer->move.first;
-    uint64_t bytes = walk_chunk_bytes(walk, buffer, chunk);
+    uint64_t bytes = simulation_chunk_bytes(walk, buffer, chunk);
     if (direction == TO_HOST) {
-        if (!walk_is_clean(walk, buffer, chunk) && !make_host_room(fitter, bytes))
+        if (!simulation_is_clean(walk, buffer, chunk) && !make_host_room(fitter, bytes))
             return false;
-        walk_offload(walk, buffer, chunk);
+        simulation_offload(walk, buffer, chunk);
     } else {
         if (bytes > walk->free)
             return false;
-        walk_prefetch(walk, buffer, chunk);
+        simulation_prefetch(walk, buffer, chunk);
         heap_push(&fitter->clean, -(double)transfer->next, *at);
     }
     transfer->done = true;
@@ -127,14 +127,14 @@ static bool fit_step(struct fitter *fitter, uint32_t step)
     }
     while (do_next(fitter, TO_HOST) || do_next(fitter, TO_DEVICE))
         continue;
-    return fitter->waiting[TO_DEVICE] == fitter->issued && walk_step(&fitter->walk) == WALK_OK;
+    return fitter->waiting[TO_DEVICE] == fitter->issued && simulation_step(&fitter->walk) == SIMULATION_OK;
 }
 
 bool host_limit_fit(struct plan *plan, uint64_t limit)
 {
     struct fitter fitter = {.limit = limit};
     list_transfers(&fitter, plan);
-    walk_begin(&fitter.walk, plan, NULL);
+    simulation_begin(&fitter.walk, plan, NULL);
     bool fits = true;
     for (size_t place = 0; fits && place < plan->profile.step_count; place++)
         fits = fit_step(&fitter, plan_step_at(plan, place));
@@ -143,7 +143,7 @@ bool host_limit_fit(struct plan *plan, uint64_t limit)
         for (size_t index = 0; index < fitter.done_count; index++)
             moves_append(&plan->moves, fitter.transfers[fitter.sequence[index]].move);
     }
-    walk_end(&fitter.walk);
+    simulation_end(&fitter.walk);
     free(fitter.transfers);
     free(fitter.sequence);
     free(fitter.clean.items);

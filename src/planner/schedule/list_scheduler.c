@@ -8,7 +8,7 @@
 #include "planner/schedule/free_intervals.h"
 #include "planner/schedule/prefetch_headroom.h"
 #include "timeline/facts.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 #define NOT_GONE INFINITY
 

@@ -5,7 +5,7 @@
 
 #include "base/size.h"
 #include "base/xalloc.h"
-#include "timeline/walk.h"
+#include "timeline/simulation.h"
 
 #define CLEARLY_SLOWER 1.2
 
@@ -38,8 +38,8 @@ static struct flow *list_flows(const struct problem *problem, uint64_t chunk,
 double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
                           const struct choice *choices)
 {
-    double in = problem_byte_ns(problem, TO_DEVICE, chunk, chunk);
-    double out = problem_byte_ns(problem, TO_HOST, chunk, chunk);
+    double in = costs_byte_ns(problem->profile, TO_DEVICE, chunk, chunk);
+    double out = costs_byte_ns(problem->profile, TO_HOST, chunk, chunk);
     if (in < CLEARLY_SLOWER * out)
         return NULL;
     struct flow *flows = list_flows(problem, chunk, choices);

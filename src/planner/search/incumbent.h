@@ -1,4 +1,4 @@
-/* Prices candidate choices on the timeline and keeps the best plan. */
+/* Evaluates candidates and keeps the best so far. */
 #ifndef FRUGAL_PLANNER_SEARCH_INCUMBENT_H
 #define FRUGAL_PLANNER_SEARCH_INCUMBENT_H
 
@@ -8,29 +8,42 @@ struct candidate {
     uint64_t chunk;
     struct policy policy;
     struct choice *choices; /* malloc'd, by interval */
-    double cost;            /* its time, and a little for each byte moved; INFINITY if no plan */
+    enum solver solver;     /* whose answer it comes from */
+    double ns;              /* INFINITY if it gives no valid plan, as is the next */
+    double cost;            /* its time, and a little for each byte moved */
+};
+
+struct evaluation {
+    double ns;      /* of the run or an iteration; INFINITY if there is no valid plan */
+    uint64_t moved[2]; /* in that time, by enum direction */
+    double work;    /* steps, intervals and chunks handled */
+};
+
+/* What is planned: a run, or a loop's steady state. */
+struct objective {
+    const struct problem *problem;
+    const struct folding *folding; /* NULL for a run */
+    /* Schedules and simulates CANDIDATE, and lowers its choices to what was evicted. */
+    struct evaluation (*evaluate)(void *context, struct candidate *candidate);
+    /* The last schedule evaluated is the best so far. */
+    void (*keep)(void *context);
+    void *context;
 };
 
 struct incumbent {
-    const struct problem *problem;
-    uint64_t host_limit;
+    struct objective objective;
+    double baseline_ns;
     struct candidate best;
-    struct moves moves; /* the best's */
-    struct predicted predicted;
-    double work;       /* steps, intervals and chunks handled so far: a clock that ignores load */
-    struct plan trial; /* borrows the profile and the order */
+    double work; /* of all evaluations: a clock that the machine's load does not affect */
 };
 
-/* PROBLEM must outlive INCUMBENT. HOST_LIMIT is UINT64_MAX for none. */
-void incumbent_init(struct incumbent *incumbent, const struct problem *problem,
-                    uint64_t host_limit);
+void incumbent_init(struct incumbent *incumbent, struct objective objective);
 void incumbent_free(struct incumbent *incumbent);
 
-/* Schedules and prices CANDIDATE, under whose choices every step must fit. Sets its cost, and
- * lowers its choices to what did leave. */
+/* Evaluates CANDIDATE, under whose choices every step must fit, and sets its time and cost. */
 void incumbent_try(struct incumbent *incumbent, struct candidate *candidate);
 
-/* A candidate in which nothing leaves. */
+/* A candidate that evicts nothing. */
 struct candidate candidate_new(const struct problem *problem, uint64_t chunk);
 void candidate_copy(const struct problem *problem, struct candidate *to,
                     const struct candidate *from);

@@ -36,33 +36,65 @@ static bool vary(struct choice *choice, const struct interval *interval, uint64_
     return choice->count != before.count || choice->tail != before.tail;
 }
 
+/* How many intervals there are to vary. In a loop they are those of the periodic problem. */
+static uint32_t variable_count(const struct objective *objective)
+{
+    return (objective->folding ? &objective->folding->periodic : objective->problem)->interval_count;
+}
+
+static uint32_t interval_of(const struct objective *objective, uint32_t variable)
+{
+    return objective->folding ? objective->folding->originals[variable] : variable;
+}
+
+/* A random variable. Most gains come from intervals that evict, and above all from those that evict
+ * a part of their buffer, so it draws again a few times until it has one. */
+static uint32_t pick(const struct objective *objective, const struct candidate *trial,
+                     uint64_t *random)
+{
+    enum { DRAWS = 64 };
+    enum { ANY, EVICTING, PARTIAL } wanted = random_below(random, 3);
+    for (unsigned draw = 1;; draw++) {
+        uint32_t variable = random_below(random, variable_count(objective));
+        uint32_t index = interval_of(objective, variable);
+        const struct interval *interval = &objective->problem->intervals[index];
+        uint64_t bytes = choice_bytes(trial->choices[index], interval, trial->chunk);
+        if (wanted == ANY || draw == DRAWS || (bytes && (wanted == EVICTING || bytes < interval->size)))
+            return variable;
+    }
+}
+
 /* Changes an interval, and often a second that opens near it. Returns the first. */
-static uint32_t vary_intervals(const struct problem *problem, struct candidate *trial,
+static uint32_t vary_intervals(const struct objective *objective, struct candidate *trial,
                                uint64_t *random)
 {
     enum { NEAR = 8 };
-    uint32_t index;
-    do
-        index = random_below(random, problem->interval_count);
-    while (!vary(&trial->choices[index], &problem->intervals[index], trial->chunk, random));
-    uint32_t other = index + random_below(random, 2 * NEAR + 1) - NEAR;
-    if (other < problem->interval_count && random_below(random, 2))
-        vary(&trial->choices[other], &problem->intervals[other], trial->chunk, random);
+    const struct interval *intervals = objective->problem->intervals;
+    uint32_t variable, index;
+    do {
+        variable = pick(objective, trial, random);
+        index = interval_of(objective, variable);
+    } while (!vary(&trial->choices[index], &intervals[index], trial->chunk, random));
+    variable += random_below(random, 2 * NEAR + 1) - NEAR;
+    if (variable < variable_count(objective) && random_below(random, 2)) {
+        uint32_t other = interval_of(objective, variable);
+        vary(&trial->choices[other], &intervals[other], trial->chunk, random);
+    }
     return index;
 }
 
 void local_search(struct incumbent *incumbent, struct candidate *candidate, double work,
                   struct effort *effort)
 {
-    const struct problem *problem = incumbent->problem;
+    const struct problem *problem = incumbent->objective.problem;
     struct candidate trial = candidate_new(problem, candidate->chunk);
-    uint64_t random = 0, fruitless = 0;
+    uint64_t random = (uint64_t)incumbent->work, fruitless = 0;
     double start = incumbent->work;
-    while (fruitless++ < PATIENCE * (uint64_t)problem->interval_count &&
+    while (fruitless++ < PATIENCE * (uint64_t)variable_count(&incumbent->objective) &&
            incumbent->work - start < work &&
-           effort_allows(effort, "polishing the schedule", (incumbent->work - start) / work)) {
+           effort_allows(effort, "local search", (incumbent->work - start) / work)) {
         candidate_copy(problem, &trial, candidate);
-        uint32_t varied = vary_intervals(problem, &trial, &random);
+        uint32_t varied = vary_intervals(&incumbent->objective, &trial, &random);
         if (!random_below(&random, 8))
             trial.policy =
                 (struct policy){random_below(&random, QUEUEING_COUNT), random_below(&random, 2)};

@@ -2,6 +2,7 @@
 #ifndef FRUGAL_PLANNER_SEARCH_LOCAL_SEARCH_H
 #define FRUGAL_PLANNER_SEARCH_LOCAL_SEARCH_H
 
+#include "planner/core/effort.h"
 #include "planner/search/incumbent.h"
 
 /* Enters small changes to CANDIDATE, keeping those that cost no more, until the incumbent has done

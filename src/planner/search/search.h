@@ -1,15 +1,17 @@
-/* The search for the best plan in one order. */
+/* The search for the best schedule of a run or a loop: solve, round, schedule, simulate. */
 #ifndef FRUGAL_PLANNER_SEARCH_SEARCH_H
 #define FRUGAL_PLANNER_SEARCH_SEARCH_H
 
+#include "planner/core/effort.h"
 #include "planner/search/incumbent.h"
 
-/* Enters candidates in INCUMBENT, with chunks of CHUNK or, if that is 0, of many sizes. Only the
- * host limit, never the deadline, can leave it without a plan. Returns a time that no plan can
- * beat. */
-double search_plans(struct incumbent *incumbent, uint64_t chunk, struct effort *effort);
+/* Gives INCUMBENT candidates from SOLVER, with chunks of CHUNK or, if that is 0, of many sizes.
+ * Only the host limit, never the deadline, can leave it without a plan. Returns a time that no plan
+ * can beat, or 0 if none is proven. */
+double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver solver,
+                    struct effort *effort);
 
-/* A time that no plan for PROBLEM can beat, from the relaxation alone. */
+/* A time that no plan for the run PROBLEM can beat, from the relaxation alone. */
 double search_bound(const struct problem *problem, struct effort *effort);
 
 #endif

@@ -1,0 +1,68 @@
+#include "planner/core/costs.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/xalloc.h"
+#include "timeline/simulation.h"
+
+void costs_init(struct costs *costs, const struct problem *problem)
+{
+    *costs = (struct costs){
+        .problem = problem,
+        .slowness = xcalloc(problem->interval_count, sizeof *costs->slowness),
+        .spare = xcalloc(problem->stage_count, sizeof *costs->spare),
+    };
+}
+
+void costs_free(struct costs *costs)
+{
+    free(costs->slowness);
+    free(costs->spare);
+}
+
+double costs_byte_ns(const struct profile *profile, enum direction direction, uint64_t size,
+                     uint64_t chunk)
+{
+    const struct link *link = &profile->link[direction];
+    double bare = 1e9 / link->bytes_per_second;
+    if (!chunk)
+        return bare;
+    uint64_t pieces = (size - 1) / chunk + 1;
+    double pieces_per_byte = (double)pieces / (double)size;
+    return later(bare + link->latency_ns * pieces_per_byte,
+                 (direction == TO_DEVICE ? profile->map_ns : profile->unmap_ns) * pieces_per_byte);
+}
+
+static void set_rates(struct costs *costs, struct cost_terms terms, enum direction direction)
+{
+    const struct problem *problem = costs->problem;
+    const struct profile *profile = problem->profile;
+    double rate = costs_byte_ns(profile, direction, terms.chunk, terms.chunk);
+    costs->rate[direction] = rate;
+    for (uint32_t index = 0; index < problem->interval_count; index++) {
+        const struct interval *interval = &problem->intervals[index];
+        double own = costs_byte_ns(profile, direction, interval->size, terms.chunk);
+        /* `rate` also turns an engine's backlog into bytes held, which a bound may not overstate. */
+        if (terms.bounding && terms.chunk)
+            own = fmin(rate, link_copy_ns(&profile->link[direction], interval->size) /
+                                 (double)interval->size) *
+                  (1 - FLT_EPSILON);
+        costs->slowness[index][direction] =
+            direction == TO_HOST || interval->fetches ? (float)(own / rate) : 0;
+    }
+}
+
+void costs_set(struct costs *costs, struct cost_terms terms)
+{
+    const struct problem *problem = costs->problem;
+    set_rates(costs, terms, TO_DEVICE);
+    set_rates(costs, terms, TO_HOST);
+    /* No step is asked to leave more free than it can. */
+    for (uint32_t place = 0; place < problem->stage_count; place++) {
+        const struct stage *stage = &problem->stages[place];
+        double most = (double)stage->spare + (double)stage->evictable;
+        costs->spare[place] = (double)stage->spare - fmin((double)terms.margin, most);
+    }
+}

@@ -1,0 +1,63 @@
+/* What evicting costs in the model. Both solvers, the exported program and the scheduler's
+ * estimates take their figures from here. docs/planner.md states the model. */
+#ifndef FRUGAL_PLANNER_CORE_COSTS_H
+#define FRUGAL_PLANNER_CORE_COSTS_H
+
+#include "planner/core/problem.h"
+
+/* A solver's answer for one interval, in bytes. */
+struct share {
+    double evicted;
+    double clean; /* with a valid host copy afterwards */
+};
+
+/* With all zeros, copies run at the link's bare rate. */
+struct cost_terms {
+    uint64_t chunk;  /* each piece of this size pays its latency and mapping */
+    uint64_t margin; /* bytes to leave free, for the chunks in flight */
+    /* Have GLPK forgo gains that are small beside the bytes moved for them. Whole chunks often lose
+     * such gains again. */
+    bool sparing;
+    /* Charge nothing that some plan could avoid, so that the optimum is a lower bound for every
+     * chunk size. Then the margin is 0, and a buffer pays one latency: in full if it is at least as
+     * large as `chunk`, and otherwise in proportion. */
+    bool bounding;
+};
+
+struct costs {
+    const struct problem *problem;
+    double rate[2];       /* nanoseconds a byte, by enum direction */
+    float (*slowness)[2]; /* by interval and direction: its bytes' time, as a multiple of that */
+    double *spare;        /* by place: the stage's `spare`, less the margin */
+};
+
+/* PROBLEM must outlive COSTS. Call costs_set before use. */
+void costs_init(struct costs *costs, const struct problem *problem);
+void costs_free(struct costs *costs);
+void costs_set(struct costs *costs, struct cost_terms terms);
+
+/* The link's time for each byte of SIZE when it moves in pieces of CHUNK, each with its latency
+ * and mapping. With CHUNK 0, at the link's bare rate. */
+double costs_byte_ns(const struct profile *profile, enum direction direction, uint64_t size,
+                     uint64_t chunk);
+
+/* What the intervals that open or close at one place add there. */
+struct load {
+    double ns[2];   /* by enum direction: fetches due before the step, offloads that may begin */
+    double evicted; /* the change in the bytes evicted */
+};
+
+/* Adds to LOADS, by place, that interval INDEX evicts EVICTED bytes, of which COPIED are dirty. */
+static inline void costs_add_load(const struct costs *costs, uint32_t index, double evicted,
+                                  double copied, struct load *loads)
+{
+    const struct interval *interval = &costs->problem->intervals[index];
+    struct load *open = &loads[interval->open];
+    struct load *close = &loads[problem_wrap(costs->problem, interval->close)];
+    open->evicted += evicted;
+    open->ns[TO_HOST] += copied * costs->rate[TO_HOST] * costs->slowness[index][TO_HOST];
+    close->evicted -= evicted;
+    close->ns[TO_DEVICE] += evicted * costs->rate[TO_DEVICE] * costs->slowness[index][TO_DEVICE];
+}
+
+#endif

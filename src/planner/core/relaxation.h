@@ -1,0 +1,21 @@
+/* What is asked of either solver of the model's relaxation, and what it answers. */
+#ifndef FRUGAL_PLANNER_CORE_RELAXATION_H
+#define FRUGAL_PLANNER_CORE_RELAXATION_H
+
+#include "planner/core/costs.h"
+#include "planner/core/effort.h"
+
+struct relaxation_task {
+    struct cost_terms costs;
+    double tolerance; /* stop once the optimum is known to within this fraction of it */
+    double work;      /* at most: the first-order solver's rounds, or GLPK's pivots times rows */
+};
+
+struct relaxation {
+    struct share *shares; /* by interval; the caller provides the array */
+    double ns;            /* their time in the model */
+    double lower_ns;      /* the model's optimum is at least this */
+    double work; /* that GLPK did */
+};
+
+#endif

@@ -1,0 +1,153 @@
+#include "planner/loop/cycle.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "planner/loop/extract.h"
+#include "planner/loop/periodic.h"
+#include "planner/schedule/host_limit.h"
+#include "planner/search/search.h"
+#include "timeline/facts.h"
+
+/* Below this size of the unrolled problem, a cycle is cut from each copy and the best is taken. */
+#define SMALL_SIZE 2000
+/* Prefetches give up their host copies in this many groups. */
+#define RELEASE_GROUPS 8
+
+struct cycle_search {
+    const struct iteration *iteration;
+    struct periodic periodic;
+    uint64_t host_limit;
+    uint32_t cuts;
+    struct moves idle; /* evictions of the buffers that the loop does not use */
+    uint64_t idle_bytes;
+    struct plan_loop last, best; /* with no steps unless valid */
+};
+
+void cycle_clear(struct plan_loop *loop)
+{
+    free(loop->away.items);
+    free(loop->moves.items);
+    *loop = (struct plan_loop){0};
+}
+
+/* Evicts the idle buffers that do not fit beside the loop's own. */
+static void evict_idle(struct cycle_search *search)
+{
+    const struct iteration *iteration = search->iteration;
+    const struct plan *plan = iteration->plan;
+    uint64_t peak = facts_of(&search->periodic.unrolled.plan.profile, NULL).peak;
+    uint64_t spare = plan->limit - min_u64(plan->limit, peak);
+    uint32_t before = plan_step_at(plan, iteration->places.start);
+    for (uint32_t buffer = 0; buffer < plan->profile.buffer_count; buffer++) {
+        uint64_t size = profile_size(&plan->profile, buffer);
+        if (iteration->roles[buffer].kind != ROLE_IDLE)
+            continue;
+        if (size <= spare) {
+            spare -= size;
+        } else {
+            search->idle_bytes += size;
+            moves_append(&search->idle, (struct move){before, buffer, 0,
+                                                      plan_chunk_count(plan, buffer), TO_HOST, false});
+        }
+    }
+}
+
+/* Simulates LOOP. The cut joins two points at which different chunks may be clean, so the cycle
+ * may need more host memory than the plan did: then ever more prefetches give up their copies. */
+static bool fit_host(const struct cycle_search *search, struct plan_loop *loop,
+                     struct cycle_cost *cost)
+{
+    struct timeline_fault fault;
+    for (size_t group = 0; cycle_simulate(search->iteration, loop, cost, &fault); group++) {
+        loop->ns = cost->ns;
+        if (cost->host <= search->host_limit || group == RELEASE_GROUPS)
+            return cost->host <= search->host_limit;
+        for (size_t i = 0; i < loop->moves.count; i++) {
+            struct move *move = &loop->moves.items[i];
+            move->release |= move->direction == TO_DEVICE && move->buffer % RELEASE_GROUPS == group;
+        }
+    }
+    return false;
+}
+
+/* Cuts a cycle that begins WITHIN the unrolled plan. Makes it `last` if it beats EVALUATION. */
+static void try_cut(struct cycle_search *search, struct span within, struct evaluation *evaluation)
+{
+    struct span places = search->iteration->places;
+    struct plan_loop loop = {.first = places.start, .steps = places.end - places.start};
+    struct cycle_cost cost = {0};
+    for (size_t i = 0; i < search->idle.count; i++)
+        moves_append(&loop.away, search->idle.items[i]);
+    cycle_cut(&search->periodic.unrolled, within, &loop);
+    if (fit_host(search, &loop, &cost) && loop.ns < evaluation->ns) {
+        cycle_clear(&search->last);
+        search->last = loop;
+        *evaluation = (struct evaluation){loop.ns, {cost.moved[0], cost.moved[1]}, evaluation->work};
+    } else {
+        cycle_clear(&loop);
+    }
+    evaluation->work += cost.work;
+}
+
+/* Schedules the unrolled loop, and cuts cycles from it clear of its start and end. */
+static struct evaluation evaluate(void *context, struct candidate *candidate)
+{
+    struct cycle_search *search = context;
+    struct periodic *periodic = &search->periodic;
+    struct plan *plan = &periodic->unrolled.plan;
+    periodic_repeat(periodic, candidate->choices);
+    schedule_moves(&periodic->problem, plan->chunk, candidate->policy, candidate->choices,
+                   &plan->moves);
+    /* If this fails, a cycle may still fit once its prefetches give up their copies. */
+    if (search->host_limit != NO_HOST_LIMIT)
+        host_limit_fit(plan, search->host_limit - min_u64(search->host_limit, search->idle_bytes));
+
+    uint32_t period = periodic->folding.periodic.stage_count;
+    uint32_t from = periodic->unrolled.start + period / 2;
+    uint64_t length = plan->profile.step_count - period * 3 / 2 - from;
+    struct evaluation evaluation = {.ns = INFINITY, .work = 2 * problem_size(&periodic->problem)};
+    for (uint32_t i = 0; i < search->cuts; i++)
+        try_cut(search,
+                (struct span){from + (uint32_t)(length * i / search->cuts),
+                              from + (uint32_t)(length * (i + 1) / search->cuts)},
+                &evaluation);
+    return evaluation;
+}
+
+static void keep(void *context)
+{
+    struct cycle_search *search = context;
+    cycle_clear(&search->best);
+    search->best = search->last;
+    search->last = (struct plan_loop){0};
+}
+
+struct plan_loop cycle_search(const struct iteration *iteration,
+                              const struct planner_options *options, struct effort *effort)
+{
+    struct cycle_search search = {.iteration = iteration, .host_limit = options->host_limit};
+    struct periodic *periodic = &search.periodic;
+    periodic_init(periodic, iteration);
+    evict_idle(&search);
+    bool thorough = problem_size(&periodic->problem) < SMALL_SIZE && effort->scale >= 1 &&
+                    periodic->problem.interval_count;
+    search.cuts = thorough ? periodic->unrolled.copies - 2 : 1;
+
+    struct incumbent incumbent;
+    incumbent_init(&incumbent, (struct objective){&periodic->problem, &periodic->folding, evaluate,
+                                                  keep, &search});
+    double bound_ns = search_plans(&incumbent, iteration->plan->chunk, options->solver, effort);
+    effort_hide_progress(effort);
+    if (search.best.steps) {
+        search.best.baseline_ns = round(periodic->folding.periodic.baseline_ns);
+        search.best.bound_ns = round(bound_ns);
+        search.best.solver = incumbent.best.solver;
+    }
+    incumbent_free(&incumbent);
+    cycle_clear(&search.last);
+    free(search.idle.items);
+    periodic_free(periodic);
+    return search.best;
+}

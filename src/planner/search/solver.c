@@ -1,0 +1,152 @@
+#include "planner/search/solver.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/xalloc.h"
+#include "planner/ilp/glpk.h"
+#include "planner/lp/first_order.h"
+
+/* Allowances at effort 1. The first-order solver gets fixed work on a small problem, and work in
+ * proportion to its size on a large one. */
+#define FIRST_ORDER_WORK 3e7 /* rounds times size */
+#define LEAST_ROUNDS 800
+#define MOST_ROUNDS 4000
+#define LOOP_ROUNDS 0.15 /* of a run's */
+#define SIMPLEX_WORK 6e7 /* pivots times rows */
+#define BRANCH_WORK 2e7
+#define SIMPLEX_TOLERANCE 1e-5
+
+/* An answer this far above the proven optimum has not converged. */
+#define CONVERGED 1.002
+/* Stalls are summed with rounding errors. A bound gives up this fraction of them to stay one. */
+#define ROUNDING 1e-9
+
+static const struct problem *solved_problem(const struct solver_state *solver)
+{
+    return solver->glpk && solver->folding ? &solver->folding->periodic : solver->problem;
+}
+
+void solver_init(struct solver_state *solver, enum solver kind, const struct problem *problem,
+                 const struct folding *folding, struct effort *effort)
+{
+    *solver = (struct solver_state){
+        .problem = problem,
+        .folding = folding,
+        .effort = effort,
+        .shares = xcalloc(problem->interval_count, sizeof *solver->shares),
+        .converged = true,
+    };
+    if (kind == SOLVER_GLPK)
+        solver->glpk = glpk_new(folding ? &folding->periodic : problem);
+    else
+        solver->first_order = first_order_new(problem);
+    solver->solved = xcalloc(solved_problem(solver)->interval_count, sizeof *solver->solved);
+    solver->bound_ns = folding && !solver->glpk ? 0 : solved_problem(solver)->baseline_ns;
+}
+
+void solver_free(struct solver_state *solver)
+{
+    if (solver->glpk)
+        glpk_free(solver->glpk);
+    else
+        first_order_free(solver->first_order);
+    free(solver->solved);
+    free(solver->shares);
+}
+
+/* The means of the typical repeats of each periodic interval. malloc'd. */
+static struct share *fold_means(const struct solver_state *solver)
+{
+    const struct folding *folding = solver->folding;
+    struct share *means = xcalloc(folding->periodic.interval_count, sizeof *means);
+    uint32_t *counts = xcalloc(folding->periodic.interval_count, sizeof *counts);
+    for (uint32_t index = 0; index < solver->problem->interval_count; index++) {
+        uint32_t image = folding->images[index];
+        if (image == NO_INTERVAL || !folding->typical[index])
+            continue;
+        counts[image]++;
+        means[image].evicted += (solver->solved[index].evicted - means[image].evicted) / counts[image];
+        means[image].clean += (solver->solved[index].clean - means[image].clean) / counts[image];
+    }
+    free(counts);
+    return means;
+}
+
+/* Sets `shares` from `solved`. */
+static void publish(struct solver_state *solver)
+{
+    uint32_t count = solver->problem->interval_count;
+    if (!solver->folding) {
+        memcpy(solver->shares, solver->solved, count * sizeof *solver->shares);
+        return;
+    }
+    struct share *means = solver->glpk ? NULL : fold_means(solver);
+    for (uint32_t index = 0; index < count; index++) {
+        uint32_t image = solver->folding->images[index];
+        if (image != NO_INTERVAL)
+            solver->shares[index] = means ? means[image] : solver->solved[image];
+    }
+    free(means);
+}
+
+static void relax_first_order(struct solver_state *solver, struct cost_terms terms, double fraction,
+                              struct relaxation *relaxation)
+{
+    double size = problem_size(solver->problem), scale = solver->effort->scale;
+    double rounds = fmin(fmax(FIRST_ORDER_WORK / size, LEAST_ROUNDS), MOST_ROUNDS) * sqrt(scale);
+    struct relaxation_task task = {
+        .costs = terms,
+        .tolerance = fmin(fmax(size * 1e-8, 5e-5), 2e-3) / scale,
+        .work = rounds * fraction * (solver->folding ? LOOP_ROUNDS : 1),
+    };
+    first_order_solve(solver->first_order, task, solver->effort, relaxation);
+}
+
+static struct relaxation_task glpk_task(const struct solver_state *solver, struct cost_terms terms,
+                                        double work)
+{
+    double scale = solver->effort->scale;
+    return (struct relaxation_task){terms, SIMPLEX_TOLERANCE / sqrt(scale), work * sqrt(scale)};
+}
+
+static bool glpk_succeeded(struct solver_state *solver, enum glpk_result result)
+{
+    solver->failed = result == GLPK_FAILED;
+    return result == GLPK_SOLVED;
+}
+
+void solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction)
+{
+    const struct problem *problem = solved_problem(solver);
+    struct relaxation relaxation = {.shares = solver->solved};
+    if (!problem->interval_count || solver->failed)
+        return;
+    if (solver->first_order) {
+        relax_first_order(solver, terms, fraction, &relaxation);
+    } else {
+        struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
+        solver->converged =
+            glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, &relaxation));
+        solver->work += relaxation.work;
+        if (!solver->converged)
+            return;
+    }
+    publish(solver);
+    solver->converged = relaxation.ns <= relaxation.lower_ns * CONVERGED;
+    double stalls = (relaxation.lower_ns - problem->baseline_ns) * (1 - ROUNDING);
+    if (terms.bounding && (solver->glpk || !solver->folding))
+        solver->bound_ns = fmax(solver->bound_ns, problem->baseline_ns + stalls);
+}
+
+bool solver_branch(struct solver_state *solver, struct cost_terms terms, uint64_t chunk)
+{
+    if (!solver->glpk || solver->failed || !solved_problem(solver)->interval_count)
+        return false;
+    struct relaxation_task task = glpk_task(solver, terms, BRANCH_WORK);
+    if (!glpk_succeeded(solver, glpk_branch(solver->glpk, task, chunk, solver->effort, solver->solved)))
+        return false;
+    publish(solver);
+    return true;
+}
