@@ -4,7 +4,7 @@
 
 #include "planner/core/random.h"
 #include "planner/planner.h"
-#include "planner/search/search.h"
+#include "planner/schedule/list_scheduler.h"
 #include "timeline/timeline.h"
 #include "tiny.h"
 #include "unit.h"
@@ -17,19 +17,6 @@ static unsigned case_count(void)
     return text ? (unsigned)strtoul(text, NULL, 10) : 150;
 }
 
-/* As the search proves it, before the planner holds it down to the plan's time. */
-static double proven_bound(const struct plan *plan)
-{
-    struct problem problem;
-    struct incumbent incumbent;
-    problem_init(&problem, &plan->profile, NULL, plan->limit);
-    incumbent_init(&incumbent, &problem, NO_HOST_LIMIT);
-    double bound = search_plans(&incumbent, plan->chunk, &(struct effort){.scale = 0.1});
-    incumbent_free(&incumbent);
-    problem_free(&problem);
-    return bound;
-}
-
 START_TEST(plans_are_valid_and_bounds_hold)
 {
     unsigned cases = case_count(), best = 0, proven = 0;
@@ -37,22 +24,21 @@ START_TEST(plans_are_valid_and_bounds_hold)
     for (unsigned seed = 0; seed < cases; seed++) {
         struct plan plan;
         tiny_generate(seed, &plan);
-        struct planner_options options = {.limit = plan.limit, .host_limit = NO_HOST_LIMIT};
+        struct planner_options options = {.limit = plan.limit, .host_limit = NO_HOST_LIMIT, .solver = (enum solver)_i};
         ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = 1}) == PLANNER_PLANNED);
         double ns = plan.predicted.ns;
         ck_assert_msg(fabs(tiny_price(&plan) - ns) <= ROUNDING * ns, "seed %u: mispriced", seed);
 
         double optimum = tiny_optimum(&plan, ns);
-        ck_assert_msg(fmax(proven_bound(&plan), plan.predicted.bound_ns) <=
-                          optimum * (1 + ROUNDING),
+        ck_assert_msg(plan.predicted.bound_ns <= optimum * (1 + ROUNDING),
                       "seed %u: the bound exceeds the optimum", seed);
         best += ns <= optimum * (1 + ROUNDING);
         proven += planner_is_optimal(&plan.predicted);
         worst = fmax(worst, ns / optimum);
         plan_free(&plan);
     }
-    printf("of %u plans, %u are the optimum and %u are proven so; the worst is %.1f%% above it\n",
-           cases, best, proven, 100 * (worst - 1));
+    printf("%s: of %u plans, %u are the optimum and %u are proven so; the worst is %.1f%% above it\n",
+           solver_names[_i], cases, best, proven, 100 * (worst - 1));
     ck_assert_uint_ge(best, cases * 9 / 10);
 }
 
@@ -96,7 +82,7 @@ START_TEST(timelines_agree_on_any_moves)
 int main(void)
 {
     TCase *cases = tcase_create("optimum");
-    tcase_add_test(cases, plans_are_valid_and_bounds_hold);
+    tcase_add_loop_test(cases, plans_are_valid_and_bounds_hold, SOLVER_GLPK, SOLVER_FIRST_ORDER + 1);
     tcase_add_test(cases, timelines_agree_on_any_moves);
     return unit_run("optimum", cases);
 }

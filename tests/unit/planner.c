@@ -10,7 +10,10 @@
 #include "planner/ilp/glpk.h"
 #include "planner/reorder.h"
 #include "planner/schedule/list_scheduler.h"
-#include "planner/sweep.h"
+#include "planner/command/sweep.h"
+#include "planner/core/critical_path.h"
+#include "planner/loop/steady_state.h"
+#include "planner/lp/first_order.h"
 #include "timeline/facts.h"
 #include "timeline/timeline.h"
 #include "unit.h"
@@ -74,84 +77,179 @@ static void roughen(struct profile *profile, uint64_t random)
     }
 }
 
+/* Either solver's answer on TERMS, with no limit on the work that matters. Free its shares. */
+static struct relaxation relax(const struct problem *problem, enum solver solver,
+                               struct cost_terms terms)
+{
+    struct relaxation relaxation = {calloc(problem->interval_count + 1, sizeof(struct share)), 0, 0, 0};
+    struct effort effort = {.scale = 1};
+    if (solver == SOLVER_GLPK) {
+        struct glpk_solver *glpk = glpk_new(problem);
+        struct relaxation_task task = {terms, 1e-7, 1e9};
+        ck_assert(glpk_relax(glpk, task, &effort, &relaxation) == GLPK_SOLVED);
+        glpk_free(glpk);
+    } else {
+        struct first_order *game = first_order_new(problem);
+        first_order_solve(game, (struct relaxation_task){terms, 1e-4, 4000}, &effort, &relaxation);
+        first_order_free(game);
+    }
+    return relaxation;
+}
+
 /* Every schedule is valid, not only the best, and none beats the bound of either solver. */
 START_TEST(recorded_costs_keep_schedules_valid_and_bounds_true)
 {
     generate(shape_names[_i % SHAPES], 60, (uint64_t)_i, _i % 5 * 0.2);
     roughen(&plan.profile, (uint64_t)_i);
     struct problem problem;
-    struct relaxation relaxation;
-    struct effort effort = {.scale = 1};
     problem_init(&problem, &plan.profile, NULL, options.limit);
-    first_order_init(&relaxation, &problem);
-    first_order_solve(&relaxation,
-                      (struct relax_terms){.bounding = true, .rounds = 3000, .tolerance = 1e-4},
-                      &effort);
-    first_order_solve(&relaxation,
-                      (struct relax_terms){.bounding = true, .chunk = 64 * MIB, .rounds = 500},
-                      &effort);
-
-    struct choice *choices = calloc(problem.interval_count, sizeof *choices);
+    struct choice *choices = calloc(problem.interval_count + 1, sizeof *choices);
     plan.limit = options.limit;
     plan.chunk = (uint64_t)(6 + 10 * (_i % 7)) * MIB;
-    double least = INFINITY;
-    for (unsigned variant = 0; variant < 4 * QUEUEING_COUNT; variant++) {
-        choices_round(&problem, plan.chunk, variant & 1 ? relaxation.shares : NULL, 0.5, false,
-                      choices);
-        choices_repair(&problem, plan.chunk, NULL, NO_INTERVAL, choices);
-        schedule_moves(&problem, plan.chunk, (struct policy){variant / 4, variant & 2}, choices,
-                       &plan.moves);
-        struct timeline_fault fault;
-        ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
-        least = fmin(least, plan.predicted.ns);
+    double least = INFINITY, bound = 0;
+    for (unsigned way = 0; way < 4; way++) {
+        struct relaxation relaxation =
+            relax(&problem, way & 1 ? SOLVER_GLPK : SOLVER_FIRST_ORDER,
+                  (struct cost_terms){.bounding = true, .chunk = way & 2 ? 64 * MIB : 0});
+        bound = fmax(bound, relaxation.lower_ns);
+        for (unsigned variant = 0; variant < 4 * QUEUEING_COUNT; variant++) {
+            choices_round(&problem, plan.chunk, variant & 1 ? relaxation.shares : NULL, 0.5, false,
+                          choices);
+            choices_repair(&problem, plan.chunk, NULL, NO_INTERVAL, choices);
+            schedule_moves(&problem, plan.chunk, (struct policy){variant / 4, variant & 2}, choices,
+                           &plan.moves);
+            struct timeline_fault fault;
+            ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
+            least = fmin(least, plan.predicted.ns);
+        }
+        free(relaxation.shares);
     }
-
-    struct span all = {0, problem.stage_count};
-    double exact = 0;
-    ck_assert(integer_solve(&problem, (struct integer_task){all, all, plan.chunk, 5, 100000},
-                            &effort, choices, &exact) == INTEGER_SOLVED);
-    ck_assert_double_le(fmax(exact, relaxation.bound_ns), least * (1 + 1e-9));
+    ck_assert_double_le(bound, least * (1 + 1e-9));
     free(choices);
-    first_order_free(&relaxation);
     problem_free(&problem);
 }
 
-START_TEST(the_game_and_glpk_reach_the_same_bound)
+/* The optimum of the relaxation in the LP file at PATH, which is then removed. */
+static double exported_optimum(const char *path)
+{
+    glp_term_out(GLP_OFF);
+    glp_prob *program = glp_create_prob();
+    glp_smcp settings;
+    glp_init_smcp(&settings);
+    settings.presolve = GLP_ON;
+    ck_assert_int_eq(glp_read_lp(program, NULL, path), 0);
+    ck_assert_int_gt(glp_get_num_int(program), 0);
+    ck_assert_int_eq(glp_simplex(program, &settings), 0);
+    ck_assert_int_eq(glp_get_status(program), GLP_OPT);
+    double optimum = glp_get_obj_val(program);
+    glp_free_env();
+    unlink(path);
+    return optimum;
+}
+
+/* GLPK's few checkpoints, the first-order solver and the critical path all meet the full model. */
+START_TEST(both_solvers_reach_the_optimum_of_the_exported_model)
 {
     generate(shape_names[_i], 120, 2, 0.1);
     plan.profile.link[TO_HOST].bytes_per_second *= _i % 2 ? 0.5 : 3;
-    struct problem problem;
-    struct relaxation relaxation;
-    struct effort effort = {.scale = 1};
-    problem_init(&problem, &plan.profile, NULL, options.limit);
-    first_order_init(&relaxation, &problem);
-    first_order_solve(&relaxation,
-                      (struct relax_terms){.bounding = true, .rounds = 4000, .tolerance = 1e-4},
-                      &effort);
+    plan.limit = options.limit;
+    plan.chunk = 64 * MIB;
+    ck_assert(planner_write_model(&plan, "planner-run.lp"));
+    double optimum = exported_optimum("planner-run.lp");
 
-    struct choice *choices = calloc(problem.interval_count, sizeof *choices);
-    choices_repair(&problem, 64 * MIB, NULL, NO_INTERVAL, choices);
-    struct span all = {0, problem.stage_count};
-    double exact = 0;
-    ck_assert(integer_solve(&problem, (struct integer_task){all, all, 64 * MIB, 1, 100000}, &effort,
-                            choices, &exact) == INTEGER_SOLVED);
-    ck_assert_double_gt(exact, problem.baseline_ns);
-    ck_assert_double_eq_tol(relaxation.bound_ns / exact, 1, 1e-3);
-    free(choices);
-    first_order_free(&relaxation);
+    struct problem problem;
+    problem_init(&problem, &plan.profile, NULL, options.limit);
+    ck_assert_double_gt(optimum, problem.baseline_ns);
+    for (enum solver solver = SOLVER_GLPK; solver <= SOLVER_FIRST_ORDER; solver++) {
+        struct relaxation found = relax(&problem, solver, (struct cost_terms){.bounding = true});
+        ck_assert_double_le(found.lower_ns, optimum * (1 + 1e-7));
+        ck_assert_double_eq_tol(found.lower_ns / optimum, 1, solver == SOLVER_GLPK ? 1e-4 : 1e-3);
+        if (solver == SOLVER_GLPK)
+            ck_assert_double_eq_tol(found.ns / optimum, 1, 1e-4);
+        free(found.shares);
+    }
     problem_free(&problem);
 }
 
-START_TEST(a_glpk_failure_leaves_a_heuristic_plan_and_a_warning)
+START_TEST(the_steady_state_comes_near_the_optimum_of_its_exported_model)
 {
-    generate("scatter", 300, 1, 0.1);
+    generate(_i % 2 ? "decode" : "stencil", 400, 1, 0.2);
+    plan.profile.link[TO_HOST].bytes_per_second *= _i < 2 ? 1 : _i < 4 ? 0.7 : 2;
+    solve(0.1);
+    steady_plan(&plan, &options, &(struct effort){.scale = 0.1});
+    ck_assert(plan.loop.steps && plan.loop.solver == SOLVER_GLPK);
+    ck_assert_double_gt(plan.loop.bound_ns, 1.05 * plan.loop.baseline_ns);
+    ck_assert_double_le(plan.loop.bound_ns, plan.loop.ns);
+    ck_assert_double_le(plan.loop.ns, 1.025 * plan.loop.bound_ns);
+
+    ck_assert(planner_write_model(&plan, "planner-both.lp"));
+    ck_assert_int_eq(unlink("planner-both.lp"), 0);
+    ck_assert_double_eq_tol(exported_optimum("planner-both.loop.lp") / plan.loop.bound_ns, 1, 1e-4);
+}
+
+START_TEST(the_solver_asked_for_chooses)
+{
+    static const struct {
+        uint32_t steps;
+        enum solver asked, chose;
+    } cases[] = {{200, SOLVER_FIRST_ORDER, SOLVER_FIRST_ORDER},
+                 {200, SOLVER_GLPK, SOLVER_GLPK},
+                 {5000, SOLVER_AUTO, SOLVER_GLPK},
+                 {12000, SOLVER_AUTO, SOLVER_FIRST_ORDER}};
+    generate("training", cases[_i].steps, 1, 0.2);
+    options.solver = cases[_i].asked;
+    solve(0.05);
+    ck_assert_int_eq(plan.solver, cases[_i].chose);
+}
+
+START_TEST(branch_and_bound_evicts_whole_chunks)
+{
+    generate(shape_names[_i], 40, 1, 0.3);
+    struct problem problem;
+    problem_init(&problem, &plan.profile, NULL, options.limit);
+    const uint64_t chunk = 44 * MIB;
+    struct relaxation found = relax(&problem, SOLVER_GLPK, (struct cost_terms){0});
+    struct glpk_solver *glpk = glpk_new(&problem);
+    ck_assert(glpk_branch(glpk, (struct relaxation_task){.tolerance = 1e-3, .work = 1e7}, chunk,
+                          &(struct effort){.scale = 1}, found.shares) == GLPK_SOLVED);
+    for (uint32_t index = 0; index < problem.interval_count; index++) {
+        uint64_t megabytes = (uint64_t)llround(found.shares[index].evicted / MIB);
+        uint64_t rest = megabytes * MIB % chunk;
+        ck_assert(!rest || rest == problem.intervals[index].size % chunk);
+    }
+    struct costs costs;
+    costs_init(&costs, &problem);
+    costs_set(&costs, (struct cost_terms){0});
+    ck_assert_double_eq_tol(critical_path_ns(&costs, found.shares, NULL) / found.ns, 1, 0.02);
+    costs_free(&costs);
+    glpk_free(glpk);
+    free(found.shares);
+    problem_free(&problem);
+}
+
+/* Nothing holds the bound down to the plan's time, so a model that overstates a cost shows. A
+ * negative latency, which no profile may have, makes the model do that. */
+START_TEST(a_bound_above_the_plan_is_not_hidden)
+{
+    generate("decode", 100, 1, 0.1);
+    plan.profile.link[TO_DEVICE].latency_ns = plan.profile.link[TO_HOST].latency_ns = -5e4;
+    options.chunk = 16 * MIB;
+    ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = QUICK}) == PLANNER_PLANNED);
+    ck_assert_double_gt(plan.predicted.bound_ns, plan.predicted.ns);
+    ck_assert(!planner_is_optimal(&plan.predicted));
+}
+
+START_TEST(a_glpk_failure_leaves_a_first_order_plan_and_a_warning)
+{
+    generate("scatter", 1000, 1, 0.1);
     FILE *remarks = tmpfile();
     int standard_error = dup(STDERR_FILENO);
     dup2(fileno(remarks), STDERR_FILENO);
     glp_mem_limit(1);
-    struct predicted predicted = solve(0.5);
+    struct predicted predicted = solve(0.1);
     dup2(standard_error, STDERR_FILENO);
     ck_assert_double_le(predicted.ns, 1.03 * predicted.bound_ns);
+    ck_assert_int_eq(plan.solver, SOLVER_FIRST_ORDER);
 
     char line[256];
     rewind(remarks);
@@ -260,8 +358,12 @@ int main(void)
     TCase *cases = tcase_create("planner");
     tcase_add_loop_test(cases, every_shape_comes_near_its_bound_and_beats_paging, 0, SHAPES);
     tcase_add_loop_test(cases, recorded_costs_keep_schedules_valid_and_bounds_true, 0, 4 * SHAPES);
-    tcase_add_loop_test(cases, the_game_and_glpk_reach_the_same_bound, 0, SHAPES);
-    tcase_add_test(cases, a_glpk_failure_leaves_a_heuristic_plan_and_a_warning);
+    tcase_add_loop_test(cases, both_solvers_reach_the_optimum_of_the_exported_model, 0, SHAPES);
+    tcase_add_loop_test(cases, the_steady_state_comes_near_the_optimum_of_its_exported_model, 0, 6);
+    tcase_add_loop_test(cases, the_solver_asked_for_chooses, 0, 4);
+    tcase_add_loop_test(cases, branch_and_bound_evicts_whole_chunks, 0, SHAPES);
+    tcase_add_test(cases, a_bound_above_the_plan_is_not_hidden);
+    tcase_add_test(cases, a_glpk_failure_leaves_a_first_order_plan_and_a_warning);
     tcase_add_test(cases, plans_do_not_depend_on_scale);
     tcase_add_test(cases, the_bound_counts_latency_where_it_is_large);
     tcase_add_test(cases, costly_mapping_makes_chunks_larger);
