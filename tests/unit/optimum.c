@@ -24,7 +24,8 @@ START_TEST(plans_are_valid_and_bounds_hold)
     for (unsigned seed = 0; seed < cases; seed++) {
         struct plan plan;
         tiny_generate(seed, &plan);
-        struct planner_options options = {.limit = plan.limit, .host_limit = NO_HOST_LIMIT, .solver = (enum solver)_i};
+        struct planner_options options = {
+            .limit = plan.limit, .host_limit = NO_HOST_LIMIT, .solver = (enum solver)_i};
         ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = 1}) == PLANNER_PLANNED);
         double ns = plan.predicted.ns;
         ck_assert_msg(fabs(tiny_price(&plan) - ns) <= ROUNDING * ns, "seed %u: mispriced", seed);
@@ -37,8 +38,9 @@ START_TEST(plans_are_valid_and_bounds_hold)
         worst = fmax(worst, ns / optimum);
         plan_free(&plan);
     }
-    printf("%s: of %u plans, %u are the optimum and %u are proven so; the worst is %.1f%% above it\n",
-           solver_names[_i], cases, best, proven, 100 * (worst - 1));
+    printf(
+        "%s: of %u plans, %u are the optimum and %u are proven so; the worst is %.1f%% above it\n",
+        solver_names[_i], cases, best, proven, 100 * (worst - 1));
     ck_assert_uint_ge(best, cases * 9 / 10);
 }
 
@@ -82,7 +84,8 @@ START_TEST(timelines_agree_on_any_moves)
 int main(void)
 {
     TCase *cases = tcase_create("optimum");
-    tcase_add_loop_test(cases, plans_are_valid_and_bounds_hold, SOLVER_GLPK, SOLVER_FIRST_ORDER + 1);
+    tcase_add_loop_test(cases, plans_are_valid_and_bounds_hold, SOLVER_GLPK,
+                        SOLVER_FIRST_ORDER + 1);
     tcase_add_test(cases, timelines_agree_on_any_moves);
     return unit_run("optimum", cases);
 }

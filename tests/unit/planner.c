@@ -6,14 +6,14 @@
 #include "../../bench/planner/paging.h"
 #include "../../bench/planner/shapes.h"
 #include "base/size.h"
-#include "planner/core/random.h"
-#include "planner/ilp/glpk.h"
-#include "planner/reorder.h"
-#include "planner/schedule/list_scheduler.h"
 #include "planner/command/sweep.h"
 #include "planner/core/critical_path.h"
+#include "planner/core/random.h"
+#include "planner/ilp/glpk.h"
 #include "planner/loop/steady_state.h"
 #include "planner/lp/first_order.h"
+#include "planner/reorder.h"
+#include "planner/schedule/list_scheduler.h"
 #include "timeline/facts.h"
 #include "timeline/timeline.h"
 #include "unit.h"
@@ -81,7 +81,8 @@ static void roughen(struct profile *profile, uint64_t random)
 static struct relaxation relax(const struct problem *problem, enum solver solver,
                                struct cost_terms terms)
 {
-    struct relaxation relaxation = {calloc(problem->interval_count + 1, sizeof(struct share)), 0, 0, 0};
+    struct relaxation relaxation = {calloc(problem->interval_count + 1, sizeof(struct share)), 0, 0,
+                                    0};
     struct effort effort = {.scale = 1};
     if (solver == SOLVER_GLPK) {
         struct glpk_solver *glpk = glpk_new(problem);
@@ -119,7 +120,8 @@ START_TEST(recorded_costs_keep_schedules_valid_and_bounds_true)
             schedule_moves(&problem, plan.chunk, (struct policy){variant / 4, variant & 2}, choices,
                            &plan.moves);
             struct timeline_fault fault;
-            ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s", fault.text);
+            ck_assert_msg(timeline_simulate(&plan, NULL, &plan.predicted, &fault), "%s",
+                          fault.text);
             least = fmin(least, plan.predicted.ns);
         }
         free(relaxation.shares);

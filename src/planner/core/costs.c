@@ -44,7 +44,8 @@ static void set_rates(struct costs *costs, struct cost_terms terms, enum directi
     for (uint32_t index = 0; index < problem->interval_count; index++) {
         const struct interval *interval = &problem->intervals[index];
         double own = costs_byte_ns(profile, direction, interval->size, terms.chunk);
-        /* `rate` also turns an engine's backlog into bytes held, which a bound may not overstate. */
+        /* `rate` also turns an engine's backlog into bytes held, which a bound may not overstate.
+         */
         if (terms.bounding && terms.chunk)
             own = fmin(rate, link_copy_ns(&profile->link[direction], interval->size) /
                                  (double)interval->size) *

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 struct effort {
-    double scale; /* multiplies every count; 1 by default */
+    double scale;    /* multiplies every count; 1 by default */
     double deadline; /* on effort_clock, or 0 for none */
     bool progress;   /* keep a status line on standard error */
     bool expired;    /* the deadline had passed at the last check */

@@ -15,7 +15,7 @@ struct relaxation {
     struct share *shares; /* by interval; the caller provides the array */
     double ns;            /* their time in the model */
     double lower_ns;      /* the model's optimum is at least this */
-    double work; /* that GLPK did */
+    double work;          /* that GLPK did */
 };
 
 #endif

@@ -41,7 +41,7 @@ struct glpk_solver {
     struct relaxation *relaxation;
     uint64_t chunk; /* for branch and bound */
     bool new_costs; /* so the basis is closer to primal than to dual feasible */
-    double work; /* done, in pivots times rows and columns */
+    double work;    /* done, in pivots times rows and columns */
     enum glpk_result result;
     struct glpk_error error;
 };
@@ -89,8 +89,7 @@ static void set_penalty(struct model *model, double penalty)
         const float *slowness = model->costs->slowness[index];
         const int *columns = model->intervals[index].columns;
         double length = fmin(1, (interval->close - interval->open) / (double)problem->stage_count);
-        double dropping =
-            penalty * (slowness[TO_DEVICE] + 1 - length);
+        double dropping = penalty * (slowness[TO_DEVICE] + 1 - length);
         if (columns[DROPPED])
             glp_set_obj_coef(model->matrix.program, columns[DROPPED], dropping);
         if (columns[COPIED])
@@ -163,7 +162,8 @@ static bool add_checkpoints(struct glpk_solver *solver, const struct waits *wait
         for (enum junction junction = 0; junction < JUNCTION_COUNT; junction++) {
             size_t best = point->instant;
             float longest = 0;
-            for (size_t instant = index ? point[-1].instant + 1 : 0; instant < point->instant; instant++) {
+            for (size_t instant = index ? point[-1].instant + 1 : 0; instant < point->instant;
+                 instant++) {
                 if (waits[instant].ns[junction] > longest) {
                     longest = waits[instant].ns[junction];
                     best = instant;
@@ -220,14 +220,16 @@ static bool relax(void *context)
              effort_allows(solver->effort, "solving the relaxation", solver->work / work));
     if (result == GLPK_SOLVED && solver->task.costs.bounding)
         prove_bound(solver);
-    solver->result = result == GLPK_STOPPED && !isinf(solver->relaxation->ns) ? GLPK_SOLVED : result;
+    solver->result =
+        result == GLPK_STOPPED && !isinf(solver->relaxation->ns) ? GLPK_SOLVED : result;
     return solver->result != GLPK_FAILED;
 }
 
 static enum glpk_result run_task(struct glpk_solver *solver, bool (*work)(void *),
                                  struct relaxation_task task, struct effort *effort)
 {
-    solver->new_costs = task.costs.chunk != solver->task.costs.chunk || task.costs.sparing != solver->task.costs.sparing;
+    solver->new_costs = task.costs.chunk != solver->task.costs.chunk ||
+                        task.costs.sparing != solver->task.costs.sparing;
     solver->task = task;
     solver->effort = effort;
     solver->work = 0;
@@ -282,7 +284,8 @@ static void steer(glp_tree *tree, void *context)
     int nodes;
     glp_ios_tree_size(tree, NULL, NULL, &nodes);
     double work = (glp_get_it_cnt(program) + (double)PIVOTS_PER_NODE * nodes) * pivot_work(program);
-    double done = fmax(work / solver->task.work, nodes / (MOST_NODES * sqrt(solver->effort->scale)));
+    double done =
+        fmax(work / solver->task.work, nodes / (MOST_NODES * sqrt(solver->effort->scale)));
     if (done > 1 || !effort_allows(solver->effort, "branch and bound", done))
         glp_ios_terminate(tree);
 }

@@ -262,7 +262,8 @@ void model_add_integers(struct model *model, uint32_t index, uint64_t chunk, uin
 void model_fix_eviction(struct model *model, uint32_t index, bool all)
 {
     const int *columns = model->intervals[index].columns;
-    double amount = all ? (double)model->costs->problem->intervals[index].size / model->unit_bytes : 0;
+    double amount =
+        all ? (double)model->costs->problem->intervals[index].size / model->unit_bytes : 0;
     int row = all && columns[COPIED] && columns[DROPPED]
                   ? matrix_add_row(&model->matrix, "", GLP_FX, amount)
                   : 0;

@@ -48,8 +48,9 @@ static void evict_idle(struct cycle_search *search)
             spare -= size;
         } else {
             search->idle_bytes += size;
-            moves_append(&search->idle, (struct move){before, buffer, 0,
-                                                      plan_chunk_count(plan, buffer), TO_HOST, false});
+            moves_append(
+                &search->idle,
+                (struct move){before, buffer, 0, plan_chunk_count(plan, buffer), TO_HOST, false});
         }
     }
 }
@@ -84,7 +85,8 @@ static void try_cut(struct cycle_search *search, struct span within, struct eval
     if (fit_host(search, &loop, &cost) && loop.ns < evaluation->ns) {
         cycle_clear(&search->last);
         search->last = loop;
-        *evaluation = (struct evaluation){loop.ns, {cost.moved[0], cost.moved[1]}, evaluation->work};
+        *evaluation =
+            (struct evaluation){loop.ns, {cost.moved[0], cost.moved[1]}, evaluation->work};
     } else {
         cycle_clear(&loop);
     }

@@ -264,11 +264,14 @@ bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *l
     struct stopwatch watch = {.from = unrolled.start + timed * loop->steps - 1};
     struct predicted predicted;
     bool valid = timeline_simulate(&unrolled.plan,
-                                &(struct timeline_observer){watch_step, watch_copy, &watch},
-                                &predicted, fault);
+                                   &(struct timeline_observer){watch_step, watch_copy, &watch},
+                                   &predicted, fault);
     if (valid)
         *cost = (struct cycle_cost){round((predicted.ns - watch.start) / timed),
-                                    watch.host + idle_away, {watch.moved[0] / timed, watch.moved[1] / timed}, watch.chunks + (double)(unrolled.plan.profile.step_count + unrolled.plan.profile.use_count)};
+                                    watch.host + idle_away,
+                                    {watch.moved[0] / timed, watch.moved[1] / timed},
+                                    watch.chunks + (double)(unrolled.plan.profile.step_count +
+                                                            unrolled.plan.profile.use_count)};
     plan_free(&unrolled.plan);
     return valid;
 }

@@ -11,10 +11,10 @@
 void cycle_cut(const struct unrolled *unrolled, struct span within, struct plan_loop *loop);
 
 struct cycle_cost {
-    double ns;     /* for each iteration, once it has settled */
-    uint64_t host; /* the most page-locked memory, idle buffers included */
+    double ns;         /* for each iteration, once it has settled */
+    uint64_t host;     /* the most page-locked memory, idle buffers included */
     uint64_t moved[2]; /* in each iteration, by enum direction */
-    double work; /* steps and chunks simulated */
+    double work;       /* steps and chunks simulated */
 };
 
 /* Runs LOOP several times over on the timeline. False, with FAULT set, if it breaks a rule. */

@@ -51,8 +51,8 @@ static void fold_stages(struct folder *folder)
     struct periodic *periodic = folder->periodic;
     struct problem *folded = &periodic->folding.periodic;
     const struct iteration *iteration = periodic->unrolled.iteration;
-    const struct stage *stages =
-        periodic->problem.stages + periodic->unrolled.start + (size_t)folder->middle * folder->period;
+    const struct stage *stages = periodic->problem.stages + periodic->unrolled.start +
+                                 (size_t)folder->middle * folder->period;
     periodic->order = xcalloc(folder->period, sizeof *periodic->order);
     *folded = (struct problem){
         .profile = &iteration->plan->profile,

@@ -140,8 +140,7 @@ static void set_prices(struct first_order *game, double weight)
     const uint32_t count = game->problem->stage_count;
     double out = 0, in = 0, memory = 0, constant = course.backwards ? stages[0].idle_ns : 0;
     for (uint32_t turn = count; turn--;) {
-        uint32_t place = course_place(course, count, turn),
-                 entry = place + course.backwards;
+        uint32_t place = course_place(course, count, turn), entry = place + course.backwards;
         const struct stage *stage = &stages[place];
         const struct path_strategy *junction = &game->junctions[place];
         double held = in * junction->in.share[0], backed_up = in * junction->in.share[1];
@@ -152,7 +151,8 @@ static void set_prices(struct first_order *game, double weight)
                                  (stage->takes_engine[course.in] ? in : 0));
 
         double crowded = step * junction->step.share[0], starved = step * junction->step.share[1];
-        double byte = (held + backed_up) * game->costs.rate[course.in] + crowded * game->costs.rate[course.out];
+        double byte = (held + backed_up) * game->costs.rate[course.in] +
+                      crowded * game->costs.rate[course.out];
         constant += (step - crowded - starved) * stages[entry].idle_ns;
         constant -= byte * game->costs.spare[place];
         memory += course.sign * byte;
@@ -176,7 +176,8 @@ static void set_prices(struct first_order *game, double weight)
 static inline double answer_prices(struct first_order *game, const struct price *prices, bool learn)
 {
     const double penalty = learn ? PENALTY : 0, fade = game->fade;
-    const double rate = later(game->costs.rate[TO_DEVICE], game->costs.rate[TO_HOST]), most = MOST_GAIN * rate;
+    const double rate = later(game->costs.rate[TO_DEVICE], game->costs.rate[TO_HOST]),
+                 most = MOST_GAIN * rate;
     double total = 0;
     for (uint32_t index = game->problem->interval_count; index--;) {
         const struct interval *interval = &game->problem->intervals[index];

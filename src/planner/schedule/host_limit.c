@@ -127,7 +127,8 @@ static bool fit_step(struct fitter *fitter, uint32_t step)
     }
     while (do_next(fitter, TO_HOST) || do_next(fitter, TO_DEVICE))
         continue;
-    return fitter->waiting[TO_DEVICE] == fitter->issued && simulation_step(&fitter->walk) == SIMULATION_OK;
+    return fitter->waiting[TO_DEVICE] == fitter->issued &&
+           simulation_step(&fitter->walk) == SIMULATION_OK;
 }
 
 bool host_limit_fit(struct plan *plan, uint64_t limit)

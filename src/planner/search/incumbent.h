@@ -14,9 +14,9 @@ struct candidate {
 };
 
 struct evaluation {
-    double ns;      /* of the run or an iteration; INFINITY if there is no valid plan */
+    double ns;         /* of the run or an iteration; INFINITY if there is no valid plan */
     uint64_t moved[2]; /* in that time, by enum direction */
-    double work;    /* steps, intervals and chunks handled */
+    double work;       /* steps, intervals and chunks handled */
 };
 
 /* What is planned: a run, or a loop's steady state. */

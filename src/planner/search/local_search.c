@@ -39,7 +39,8 @@ static bool vary(struct choice *choice, const struct interval *interval, uint64_
 /* How many intervals there are to vary. In a loop they are those of the periodic problem. */
 static uint32_t variable_count(const struct objective *objective)
 {
-    return (objective->folding ? &objective->folding->periodic : objective->problem)->interval_count;
+    return (objective->folding ? &objective->folding->periodic : objective->problem)
+        ->interval_count;
 }
 
 static uint32_t interval_of(const struct objective *objective, uint32_t variable)
@@ -59,7 +60,8 @@ static uint32_t pick(const struct objective *objective, const struct candidate *
         uint32_t index = interval_of(objective, variable);
         const struct interval *interval = &objective->problem->intervals[index];
         uint64_t bytes = choice_bytes(trial->choices[index], interval, trial->chunk);
-        if (wanted == ANY || draw == DRAWS || (bytes && (wanted == EVICTING || bytes < interval->size)))
+        if (wanted == ANY || draw == DRAWS ||
+            (bytes && (wanted == EVICTING || bytes < interval->size)))
             return variable;
     }
 }

@@ -35,9 +35,8 @@ static struct evaluation evaluate(void *context, struct candidate *candidate)
     if (valid && plan->predicted.host > run->host_limit)
         valid = host_limit_fit(plan, run->host_limit) && simulate(run, &work);
     const struct predicted *predicted = &plan->predicted;
-    return (struct evaluation){valid ? predicted->ns : INFINITY,
-                               {predicted->moved[0], predicted->moved[1]},
-                               work};
+    return (struct evaluation){
+        valid ? predicted->ns : INFINITY, {predicted->moved[0], predicted->moved[1]}, work};
 }
 
 static void keep(void *context)

@@ -154,7 +154,8 @@ static void improve_best(struct search *search)
     struct candidate best = candidate_new(search->solver.problem, 0);
     candidate_copy(search->solver.problem, &best, &search->incumbent->best);
     int rounds = search->solver.glpk ? LOCAL_SEARCH_ROUNDS : 1;
-    for (double before = INFINITY; rounds-- && best.cost * ROUND_GAIN < before && !settled(search);) {
+    for (double before = INFINITY;
+         rounds-- && best.cost * ROUND_GAIN < before && !settled(search);) {
         before = best.cost;
         local_search(search->incumbent, &best, search->scale * LOCAL_SEARCH_WORK, search->effort);
     }

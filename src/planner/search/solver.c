@@ -67,7 +67,8 @@ static struct share *fold_means(const struct solver_state *solver)
         if (image == NO_INTERVAL || !folding->typical[index])
             continue;
         counts[image]++;
-        means[image].evicted += (solver->solved[index].evicted - means[image].evicted) / counts[image];
+        means[image].evicted +=
+            (solver->solved[index].evicted - means[image].evicted) / counts[image];
         means[image].clean += (solver->solved[index].clean - means[image].clean) / counts[image];
     }
     free(counts);
@@ -145,7 +146,8 @@ bool solver_branch(struct solver_state *solver, struct cost_terms terms, uint64_
     if (!solver->glpk || solver->failed || !solved_problem(solver)->interval_count)
         return false;
     struct relaxation_task task = glpk_task(solver, terms, BRANCH_WORK);
-    if (!glpk_succeeded(solver, glpk_branch(solver->glpk, task, chunk, solver->effort, solver->solved)))
+    if (!glpk_succeeded(solver,
+                        glpk_branch(solver->glpk, task, chunk, solver->effort, solver->solved)))
         return false;
     publish(solver);
     return true;

@@ -12,7 +12,7 @@ struct solver_state {
     struct first_order *first_order;
     struct share *solved; /* by interval of the problem that the solver is given */
 
-    double work; /* that GLPK has done on relaxations, in pivots times rows */
+    double work;          /* that GLPK has done on relaxations, in pivots times rows */
     struct share *shares; /* the last answer, by interval of `problem` */
     double bound_ns;      /* for the run or an iteration; 0 if none is proven */
     bool converged;       /* the last answer is close to the relaxation's optimum */
@@ -29,8 +29,8 @@ void solver_free(struct solver_state *solver);
  * work runs out before any answer, `shares` stays as it was. */
 void solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction);
 
-/* Replaces `shares` with whole chunks of CHUNK, by branch and bound. False if the solver is not GLPK, or
- * found no solution. */
+/* Replaces `shares` with whole chunks of CHUNK, by branch and bound. False if the solver is not
+ * GLPK, or found no solution. */
 bool solver_branch(struct solver_state *solver, struct cost_terms terms, uint64_t chunk);
 
 #endif

@@ -455,7 +455,7 @@ START_TEST(random_loops_and_edited_plans_are_safe_to_follow)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         uint32_t noise = seed % 2 ? 12 : 0, iterations = 8;
         struct plan plan = {.profile = random_loop(seed, iterations, noise)};
-        struct planner_options options = {7 * MIB, NO_HOST_LIMIT, MIB, true};
+        struct planner_options options = {7 * MIB, NO_HOST_LIMIT, MIB, .keep_order = true};
         struct effort effort = {.scale = 0};
         struct timeline_fault fault;
         double ns;
