@@ -1,33 +1,34 @@
 frugal-plan: 1
 limit: 1120256
-chunk: 65536
-predicted: {ns: 2025879958, baseline-ns: 2025796968, bound-ns: 2025796968,
-            peak: 1060864, host: 1703936, to-device: 9175040, to-host: 6684672}
+chunk: 131072
+solver: glpk
+predicted: {ns: 2025837968, baseline-ns: 2025796968, bound-ns: 2025796968,
+            peak: 1060864, host: 1703936, to-device: 10027008, to-host: 6750208}
 moves:
   - {before: 6, offload: 4}
   - {before: 7, offload: 5}
   - {before: 11, offload: 0}
-  - {before: 11, offload: 8, chunks: [0, 1]}
+  - {before: 11, offload: 8}
   - {before: 12, offload: 1}
   - {before: 12, offload: 9}
+  - {before: 12, prefetch: 4}
   - {before: 13, offload: 2}
   - {before: 13, offload: 10}
-  - {before: 13, prefetch: 4}
+  - {before: 13, prefetch: 5}
   - {before: 14, offload: 3}
   - {before: 14, offload: 11}
-  - {before: 14, prefetch: 5}
   - {before: 15, offload: 4}
   - {before: 15, offload: 12}
-  - {before: 15, prefetch: 8, chunks: [0, 1]}
+  - {before: 15, prefetch: 8}
   - {before: 16, offload: 5}
   - {before: 16, offload: 13}
   - {before: 17, offload: 14}
-  - {before: 20, offload: 16}
-  - {before: 21, prefetch: 14}
+  - {before: 19, offload: 8}
+  - {before: 20, prefetch: 14}
   - {before: 22, offload: 7}
   - {before: 23, offload: 15}
-  - {before: 24, prefetch: 13}
   - {before: 24, prefetch: 5}
+  - {before: 24, prefetch: 13}
   - {before: 25, offload: 6}
   - {before: 26, offload: 14}
   - {before: 27, prefetch: 12}
@@ -45,10 +46,13 @@ moves:
   - {before: 36, prefetch: 9}
   - {before: 36, prefetch: 1}
   - {before: 37, offload: 2}
+  - {before: 38, offload: 10}
+  - {before: 39, prefetch: 8}
   - {before: 39, prefetch: 0}
-  - {before: 44, offload: 8, chunks: [0, 1]}
+  - {before: 43, offload: 18}
+  - {before: 44, offload: 8}
   - {before: 44, offload: 0}
-  - {before: 44, offload: 8, chunks: [1, 1]}
+  - {before: 44, prefetch: 10}
   - {before: 45, offload: 1}
   - {before: 45, offload: 9}
   - {before: 45, prefetch: 2}
@@ -71,14 +75,14 @@ moves:
   - {before: 49, prefetch: 15}
   - {before: 50, offload: 14}
   - {before: 50, prefetch: 7}
-  - {before: 50, prefetch: 16}
-  - {before: 51, prefetch: 8}
-  - {before: 53, offload: 16}
-  - {before: 54, prefetch: 14}
+  - {before: 50, prefetch: 8}
+  - {before: 51, prefetch: 18}
+  - {before: 52, offload: 8}
+  - {before: 53, prefetch: 14}
   - {before: 55, offload: 7}
   - {before: 56, offload: 15}
-  - {before: 57, prefetch: 13}
   - {before: 57, prefetch: 5}
+  - {before: 57, prefetch: 13}
   - {before: 58, offload: 6}
   - {before: 59, offload: 14}
   - {before: 60, prefetch: 12}
@@ -96,9 +100,13 @@ moves:
   - {before: 69, prefetch: 9}
   - {before: 69, prefetch: 1}
   - {before: 70, offload: 2}
+  - {before: 71, offload: 10}
+  - {before: 72, prefetch: 8}
   - {before: 72, prefetch: 0}
+  - {before: 76, offload: 18}
   - {before: 77, offload: 8}
   - {before: 77, offload: 0}
+  - {before: 77, prefetch: 10}
   - {before: 78, offload: 1}
   - {before: 78, offload: 9}
   - {before: 78, prefetch: 2}
@@ -121,14 +129,14 @@ moves:
   - {before: 82, prefetch: 15}
   - {before: 83, offload: 14}
   - {before: 83, prefetch: 7}
-  - {before: 83, prefetch: 16}
-  - {before: 84, prefetch: 8}
-  - {before: 86, offload: 16}
-  - {before: 87, prefetch: 14}
+  - {before: 83, prefetch: 8}
+  - {before: 84, prefetch: 18}
+  - {before: 85, offload: 8}
+  - {before: 86, prefetch: 14}
   - {before: 88, offload: 7}
   - {before: 89, offload: 15}
-  - {before: 90, prefetch: 13}
   - {before: 90, prefetch: 5}
+  - {before: 90, prefetch: 13}
   - {before: 91, offload: 6}
   - {before: 92, offload: 14}
   - {before: 93, prefetch: 12}
@@ -146,9 +154,13 @@ moves:
   - {before: 102, prefetch: 9}
   - {before: 102, prefetch: 1}
   - {before: 103, offload: 2}
+  - {before: 104, offload: 10}
+  - {before: 105, prefetch: 8}
   - {before: 105, prefetch: 0}
+  - {before: 109, offload: 18}
   - {before: 110, offload: 8}
   - {before: 110, offload: 0}
+  - {before: 110, prefetch: 10}
   - {before: 111, offload: 1}
   - {before: 111, offload: 9}
   - {before: 111, prefetch: 2}
@@ -169,19 +181,16 @@ moves:
   - {before: 115, offload: 13}
   - {before: 115, prefetch: 6}
   - {before: 115, prefetch: 15}
-  - {before: 116, offload: 6}
-  - {before: 116, offload: 14, chunks: [0, 1]}
+  - {before: 116, offload: 14}
   - {before: 116, prefetch: 7}
-  - {before: 116, prefetch: 16}
-  - {before: 117, prefetch: 8}
-  - {before: 118, offload: 8, chunks: [0, 1]}
+  - {before: 116, prefetch: 8}
+  - {before: 117, prefetch: 18}
   - {before: 119, offload: 16}
-  - {before: 119, prefetch: 14, chunks: [0, 1]}
-  - {before: 120, prefetch: 6}
-  - {before: 120, prefetch: 13, chunks: [0, 1]}
+  - {before: 120, prefetch: 14}
+  - {before: 121, offload: 7}
   - {before: 122, offload: 15}
-  - {before: 123, prefetch: 13, chunks: [1, 1]}
   - {before: 123, prefetch: 5}
+  - {before: 123, prefetch: 13}
   - {before: 124, offload: 6}
   - {before: 125, offload: 14}
   - {before: 126, prefetch: 12}
@@ -199,18 +208,21 @@ moves:
   - {before: 135, prefetch: 9}
   - {before: 135, prefetch: 1}
   - {before: 137, offload: 10}
-  - {before: 138, prefetch: 8, chunks: [0, 1]}
   - {before: 138, prefetch: 0}
+  - {before: 138, prefetch: 3}
   - {before: 140, offload: 9}
   - {before: 141, offload: 17}
-  - {before: 141, prefetch: 3}
   - {before: 141, prefetch: 4}
-  - {before: 142, prefetch: 5}
+  - {before: 141, prefetch: 5}
   - {before: 142, prefetch: 6}
+  - {before: 142, prefetch: 7}
 loop:
   first: 76
   steps: 33
   ns: 506257197
+  baseline-ns: 506257197
+  bound-ns: 506257197
+  solver: glpk
   away:
     - {before: 76, offload: 2}
     - {before: 76, offload: 11}
@@ -224,76 +236,57 @@ loop:
     - {before: 76, offload: 15}
     - {before: 76, offload: 7}
     - {before: 76, offload: 16}
-    - {before: 76, offload: 17}
   moves:
-    - {before: 76, offload: 18}
-    - {before: 76, prefetch: 2}
-    - {before: 76, prefetch: 11, chunks: [0, 1]}
     - {before: 77, offload: 8}
     - {before: 77, offload: 0}
-    - {before: 77, prefetch: 11, chunks: [1, 1]}
-    - {before: 77, prefetch: 3}
     - {before: 78, offload: 1}
     - {before: 78, offload: 9}
-    - {before: 78, prefetch: 12}
-    - {before: 78, prefetch: 4}
+    - {before: 78, prefetch: 2}
+    - {before: 78, prefetch: 11}
     - {before: 79, offload: 2}
     - {before: 79, offload: 10}
-    - {before: 79, prefetch: 13}
-    - {before: 79, prefetch: 5}
+    - {before: 79, prefetch: 3}
+    - {before: 79, prefetch: 12}
     - {before: 80, offload: 3}
     - {before: 80, offload: 11}
-    - {before: 80, prefetch: 14}
-    - {before: 80, prefetch: 6}
+    - {before: 80, prefetch: 4}
+    - {before: 80, prefetch: 13}
     - {before: 81, offload: 4}
     - {before: 81, offload: 12}
-    - {before: 81, prefetch: 15}
-    - {before: 81, prefetch: 7}
+    - {before: 81, prefetch: 5}
+    - {before: 81, prefetch: 14}
     - {before: 82, offload: 5}
     - {before: 82, offload: 13}
-    - {before: 82, prefetch: 16}
-    - {before: 82, prefetch: 8, chunks: [0, 1]}
-    - {before: 83, offload: 6}
+    - {before: 82, prefetch: 6}
+    - {before: 82, prefetch: 15}
     - {before: 83, offload: 14}
-    - {before: 83, prefetch: 8, chunks: [1, 1]}
-    - {before: 83, prefetch: 17}
-    - {before: 84, prefetch: 18}
-    - {before: 84, prefetch: 14, chunks: [0, 1]}
-    - {before: 85, offload: 8}
+    - {before: 83, prefetch: 7}
+    - {before: 83, prefetch: 16}
+    - {before: 84, prefetch: 8}
     - {before: 86, offload: 16}
-    - {before: 86, offload: 15, chunks: [0, 1]}
-    - {before: 86, prefetch: 14, chunks: [1, 1]}
-    - {before: 87, prefetch: 6}
-    - {before: 87, prefetch: 13, chunks: [0, 1]}
-    - {before: 87, prefetch: 15, chunks: [0, 1]}
-    - {before: 87, prefetch: 13, chunks: [1, 1]}
+    - {before: 87, prefetch: 14}
     - {before: 88, offload: 7}
     - {before: 89, offload: 15}
     - {before: 90, prefetch: 5}
-    - {before: 90, prefetch: 12}
+    - {before: 90, prefetch: 13}
     - {before: 91, offload: 6}
     - {before: 92, offload: 14}
+    - {before: 93, prefetch: 12}
     - {before: 93, prefetch: 4}
-    - {before: 93, prefetch: 11}
     - {before: 94, offload: 5}
     - {before: 95, offload: 13}
+    - {before: 96, prefetch: 11}
     - {before: 96, prefetch: 3}
-    - {before: 96, prefetch: 10}
     - {before: 97, offload: 4}
     - {before: 98, offload: 12}
+    - {before: 99, prefetch: 10}
     - {before: 99, prefetch: 2}
-    - {before: 99, prefetch: 9}
     - {before: 100, offload: 3}
     - {before: 101, offload: 11}
+    - {before: 102, prefetch: 9}
     - {before: 102, prefetch: 1}
-    - {before: 102, prefetch: 8}
     - {before: 103, offload: 2}
-    - {before: 104, offload: 10, chunks: [0, 1]}
     - {before: 105, prefetch: 0}
-    - {before: 105, prefetch: 10, chunks: [0, 1]}
-    - {before: 106, offload: 1}
-    - {before: 108, offload: 17}
-    - {before: 108, prefetch: 1}
 profile:
   frugal-profile: 1
   has-end: true
@@ -307,23 +300,23 @@ profile:
   fixed: 274432
   measured-ns: 2060782048
   buffers:
-    - {id: 0, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 1, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 2, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 3, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 4, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 5, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 6, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 7, bytes: 65536, born: 0, site: "mlp:workload_allocate+0x11/main+0x1d0"}
-    - {id: 8, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 9, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 10, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 11, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 12, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 13, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 14, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 15, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
-    - {id: 16, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x1fc"}
+    - {id: 0, bytes: 65536, born: 0, site: &site1 "mlp:workload_allocate+0x11/main+0x1d0"}
+    - {id: 1, bytes: 65536, born: 0, site: *site1}
+    - {id: 2, bytes: 65536, born: 0, site: *site1}
+    - {id: 3, bytes: 65536, born: 0, site: *site1}
+    - {id: 4, bytes: 65536, born: 0, site: *site1}
+    - {id: 5, bytes: 65536, born: 0, site: *site1}
+    - {id: 6, bytes: 65536, born: 0, site: *site1}
+    - {id: 7, bytes: 65536, born: 0, site: *site1}
+    - {id: 8, bytes: 131072, born: 0, site: &site2 "mlp:workload_allocate+0x11/main+0x1fc"}
+    - {id: 9, bytes: 131072, born: 0, site: *site2}
+    - {id: 10, bytes: 131072, born: 0, site: *site2}
+    - {id: 11, bytes: 131072, born: 0, site: *site2}
+    - {id: 12, bytes: 131072, born: 0, site: *site2}
+    - {id: 13, bytes: 131072, born: 0, site: *site2}
+    - {id: 14, bytes: 131072, born: 0, site: *site2}
+    - {id: 15, bytes: 131072, born: 0, site: *site2}
+    - {id: 16, bytes: 131072, born: 0, site: *site2}
     - {id: 17, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x220"}
     - {id: 18, bytes: 131072, born: 0, site: "mlp:workload_allocate+0x11/main+0x23b"}
   steps:

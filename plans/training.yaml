@@ -1,6 +1,7 @@
 frugal-plan: 1
 limit: 4127195136
 chunk: 16777216
+solver: glpk
 predicted: {ns: 857687556, baseline-ns: 804000000, bound-ns: 855907556,
             peak: 4127195136, host: 6962544640, to-device: 6190792704, to-host: 7465861120}
 moves:
@@ -72,56 +73,56 @@ profile:
     to-host: {bytes-per-second: 25000000000, latency-ns: 5000}
   fixed: 419430400
   buffers:
-    - {id: 0, bytes: 67108864, site: weights}
-    - {id: 1, bytes: 67108864, site: weights}
-    - {id: 2, bytes: 67108864, site: weights}
-    - {id: 3, bytes: 100663296, site: weights}
-    - {id: 4, bytes: 100663296, site: weights}
-    - {id: 5, bytes: 100663296, site: weights}
-    - {id: 6, bytes: 134217728, site: weights}
-    - {id: 7, bytes: 134217728, site: weights}
-    - {id: 8, bytes: 134217728, site: weights}
-    - {id: 9, bytes: 167772160, site: weights}
-    - {id: 10, bytes: 167772160, site: weights}
-    - {id: 11, bytes: 167772160, site: weights}
+    - {id: 0, bytes: 67108864, site: &site1 weights}
+    - {id: 1, bytes: 67108864, site: *site1}
+    - {id: 2, bytes: 67108864, site: *site1}
+    - {id: 3, bytes: 100663296, site: *site1}
+    - {id: 4, bytes: 100663296, site: *site1}
+    - {id: 5, bytes: 100663296, site: *site1}
+    - {id: 6, bytes: 134217728, site: *site1}
+    - {id: 7, bytes: 134217728, site: *site1}
+    - {id: 8, bytes: 134217728, site: *site1}
+    - {id: 9, bytes: 167772160, site: *site1}
+    - {id: 10, bytes: 167772160, site: *site1}
+    - {id: 11, bytes: 167772160, site: *site1}
     - {id: 12, bytes: 536870912, free: 37, site: batch}
-    - {id: 13, bytes: 1073741824, free: 35, site: activations}
-    - {id: 14, bytes: 1073741824, free: 33, site: activations}
-    - {id: 15, bytes: 805306368, free: 31, site: activations}
-    - {id: 16, bytes: 805306368, free: 29, site: activations}
-    - {id: 17, bytes: 805306368, free: 27, site: activations}
-    - {id: 18, bytes: 536870912, free: 25, site: activations}
-    - {id: 19, bytes: 536870912, free: 23, site: activations}
-    - {id: 20, bytes: 536870912, free: 21, site: activations}
-    - {id: 21, bytes: 402653184, free: 19, site: activations}
-    - {id: 22, bytes: 402653184, free: 17, site: activations}
-    - {id: 23, bytes: 268435456, free: 15, site: activations}
-    - {id: 24, bytes: 268435456, free: 14, site: activations}
-    - {id: 25, bytes: 268435456, free: 15, site: gradients}
-    - {id: 26, bytes: 268435456, free: 17, site: gradients}
-    - {id: 27, bytes: 167772160, free: 16, site: weight_gradients}
-    - {id: 28, bytes: 402653184, free: 19, site: gradients}
-    - {id: 29, bytes: 167772160, free: 18, site: weight_gradients}
-    - {id: 30, bytes: 402653184, free: 21, site: gradients}
-    - {id: 31, bytes: 167772160, free: 20, site: weight_gradients}
-    - {id: 32, bytes: 536870912, free: 23, site: gradients}
-    - {id: 33, bytes: 134217728, free: 22, site: weight_gradients}
-    - {id: 34, bytes: 536870912, free: 25, site: gradients}
-    - {id: 35, bytes: 134217728, free: 24, site: weight_gradients}
-    - {id: 36, bytes: 536870912, free: 27, site: gradients}
-    - {id: 37, bytes: 134217728, free: 26, site: weight_gradients}
-    - {id: 38, bytes: 805306368, free: 29, site: gradients}
-    - {id: 39, bytes: 100663296, free: 28, site: weight_gradients}
-    - {id: 40, bytes: 805306368, free: 31, site: gradients}
-    - {id: 41, bytes: 100663296, free: 30, site: weight_gradients}
-    - {id: 42, bytes: 805306368, free: 33, site: gradients}
-    - {id: 43, bytes: 100663296, free: 32, site: weight_gradients}
-    - {id: 44, bytes: 1073741824, free: 35, site: gradients}
-    - {id: 45, bytes: 67108864, free: 34, site: weight_gradients}
-    - {id: 46, bytes: 1073741824, free: 37, site: gradients}
-    - {id: 47, bytes: 67108864, free: 36, site: weight_gradients}
-    - {id: 48, bytes: 536870912, site: gradients}
-    - {id: 49, bytes: 67108864, free: 38, site: weight_gradients}
+    - {id: 13, bytes: 1073741824, free: 35, site: &site2 activations}
+    - {id: 14, bytes: 1073741824, free: 33, site: *site2}
+    - {id: 15, bytes: 805306368, free: 31, site: *site2}
+    - {id: 16, bytes: 805306368, free: 29, site: *site2}
+    - {id: 17, bytes: 805306368, free: 27, site: *site2}
+    - {id: 18, bytes: 536870912, free: 25, site: *site2}
+    - {id: 19, bytes: 536870912, free: 23, site: *site2}
+    - {id: 20, bytes: 536870912, free: 21, site: *site2}
+    - {id: 21, bytes: 402653184, free: 19, site: *site2}
+    - {id: 22, bytes: 402653184, free: 17, site: *site2}
+    - {id: 23, bytes: 268435456, free: 15, site: *site2}
+    - {id: 24, bytes: 268435456, free: 14, site: *site2}
+    - {id: 25, bytes: 268435456, free: 15, site: &site3 gradients}
+    - {id: 26, bytes: 268435456, free: 17, site: *site3}
+    - {id: 27, bytes: 167772160, free: 16, site: &site4 weight_gradients}
+    - {id: 28, bytes: 402653184, free: 19, site: *site3}
+    - {id: 29, bytes: 167772160, free: 18, site: *site4}
+    - {id: 30, bytes: 402653184, free: 21, site: *site3}
+    - {id: 31, bytes: 167772160, free: 20, site: *site4}
+    - {id: 32, bytes: 536870912, free: 23, site: *site3}
+    - {id: 33, bytes: 134217728, free: 22, site: *site4}
+    - {id: 34, bytes: 536870912, free: 25, site: *site3}
+    - {id: 35, bytes: 134217728, free: 24, site: *site4}
+    - {id: 36, bytes: 536870912, free: 27, site: *site3}
+    - {id: 37, bytes: 134217728, free: 26, site: *site4}
+    - {id: 38, bytes: 805306368, free: 29, site: *site3}
+    - {id: 39, bytes: 100663296, free: 28, site: *site4}
+    - {id: 40, bytes: 805306368, free: 31, site: *site3}
+    - {id: 41, bytes: 100663296, free: 30, site: *site4}
+    - {id: 42, bytes: 805306368, free: 33, site: *site3}
+    - {id: 43, bytes: 100663296, free: 32, site: *site4}
+    - {id: 44, bytes: 1073741824, free: 35, site: *site3}
+    - {id: 45, bytes: 67108864, free: 34, site: *site4}
+    - {id: 46, bytes: 1073741824, free: 37, site: *site3}
+    - {id: 47, bytes: 67108864, free: 36, site: *site4}
+    - {id: 48, bytes: 536870912, site: *site3}
+    - {id: 49, bytes: 67108864, free: 38, site: *site4}
   steps:
     - {name: load_batch, ns: 20000000, writes: [12]}
     - {name: forward, ns: 28000000, reads: [0, 12], writes: [13]}

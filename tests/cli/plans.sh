@@ -8,7 +8,8 @@ advice="if that is meant, run 'make refresh-plans'"
 for profile in "$FRUGAL_SOURCE"/profiles/*.yaml; do
     name=${profile##*/}
     [[ -f $name ]] || fail "profiles/$name has no line in plans/limits"
-    frugal-diff "$FRUGAL_SOURCE/plans/$name" "$name" || fail "$name has regressed; $advice"
+    frugal-diff --tolerance 0 "$FRUGAL_SOURCE/plans/$name" "$name" ||
+        fail "$name has regressed; $advice"
     frugal-plan --check "$FRUGAL_SOURCE/plans/$name" "$profile" ||
         fail "plans/$name no longer fits its profile; $advice"
 done
