@@ -11,11 +11,13 @@
 enum planner_result {
     PLANNER_PLANNED,
     PLANNER_BELOW_MINIMUM, /* some step does not fit the limit: see facts_of */
-    PLANNER_BELOW_HOST,    /* the host limit is too low: see planner_host_needed */
+    /* The host limit is too low: see planner_host_needed. Or, if the effort's `too_fine` is set,
+     * the chunk is too small for the deadline. */
+    PLANNER_BELOW_HOST,
 };
 
-/* Plans PLAN->profile. On success replaces PLAN's limit, chunk, order, moves (which are in the
- * order of the walk) and prediction; otherwise leaves PLAN alone. Reports nothing but warnings. */
+/* Plans PLAN->profile. On success replaces PLAN's limit, chunk, order, moves (sorted by place),
+ * solver and prediction; otherwise leaves PLAN alone. Reports nothing but warnings. */
 enum planner_result planner_plan(struct plan *plan, const struct planner_options *options,
                                  struct effort *effort);
 
@@ -35,7 +37,8 @@ bool planner_write_model(const struct plan *plan, const char *path);
 /* Where the loop's goes: PATH with ".loop" before its extension. malloc'd. */
 char *planner_loop_model_path(const char *path);
 
-/* Whether the prediction meets the bound, up to rounding. */
+/* Whether the prediction meets the bound, up to rounding. A bound above it is a bug, and is
+ * left as it is so that it shows. */
 bool planner_is_optimal(const struct predicted *predicted);
 
 #endif

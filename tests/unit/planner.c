@@ -355,6 +355,28 @@ START_TEST(a_deadline_that_has_passed_still_gives_a_plan)
     assert_valid();
 }
 
+/* Four steps that swap two buffers of a terabyte: over a million chunks at the granularity. */
+START_TEST(chunks_too_many_for_the_deadline_are_refused_unscheduled)
+{
+    plan_free(&plan);
+    plan =
+        (struct plan){.profile = {.device.granularity = 2 * MIB, .link = {{25e9, 0}, {25e9, 0}}}};
+    for (uint32_t step = 0; step < 4; step++) {
+        struct buffer buffer = {.id = step, .bytes = 1024 * GIB, .free = NO_STEP, .born = NO_STEP};
+        ck_assert(step >= 2 || profile_add_buffer(&plan.profile, &buffer));
+        ck_assert(profile_add_step(&plan.profile, &(struct step){.name = "k", .ns = 1e9}));
+        ck_assert(profile_add_use(&plan.profile, step % 2, true));
+    }
+    options = (struct planner_options){1200 * GIB, NO_HOST_LIMIT, .chunk = 2 * MIB};
+    struct effort effort = {.scale = 1, .deadline = effort_clock() + 2};
+    ck_assert(planner_plan(&plan, &options, &effort) != PLANNER_PLANNED && effort.too_fine);
+
+    options.chunk = GIB;
+    effort = (struct effort){.scale = 1, .deadline = effort_clock()};
+    ck_assert(planner_plan(&plan, &options, &effort) == PLANNER_PLANNED && !effort.too_fine);
+    assert_valid();
+}
+
 int main(void)
 {
     TCase *cases = tcase_create("planner");
@@ -374,5 +396,6 @@ int main(void)
     tcase_add_loop_test(cases, the_host_limit_holds_down_to_the_figure_given, 0, SHAPES);
     tcase_add_test(cases, the_least_memory_for_a_slowdown_is_tight);
     tcase_add_test(cases, a_deadline_that_has_passed_still_gives_a_plan);
+    tcase_add_test(cases, chunks_too_many_for_the_deadline_are_refused_unscheduled);
     return unit_run("planner", cases);
 }

@@ -7,6 +7,7 @@
 
 #define QUIET_SECONDS 1.0
 #define REFRESH_SECONDS 0.2
+#define GRACE_SECONDS 0.5
 
 double effort_clock(void)
 {
@@ -30,6 +31,12 @@ bool effort_allows(struct effort *effort, const char *task, double done)
     effort->expired = effort->deadline > 0 && now >= effort->deadline;
     effort->hurried |= effort->expired;
     return !effort->expired;
+}
+
+bool effort_affords(const struct effort *effort, double seconds)
+{
+    return effort->deadline <= 0 || seconds <= GRACE_SECONDS ||
+           effort_clock() + seconds <= effort->deadline + GRACE_SECONDS;
 }
 
 void effort_hide_progress(struct effort *effort)

@@ -13,6 +13,7 @@ struct effort {
     bool progress;   /* keep a status line on standard error */
     bool expired;    /* the deadline had passed at the last check */
     bool hurried;    /* a deadline has cut some search short */
+    bool too_fine;   /* a schedule had more chunks than could be handled before the deadline */
     bool shown;      /* the status line is on the screen */
     double next_show;
 };
@@ -22,6 +23,9 @@ double effort_clock(void);
 
 /* Whether there is time to go on with TASK, of which the fraction DONE is complete. */
 bool effort_allows(struct effort *effort, const char *task, double done);
+
+/* Whether SECONDS of work that cannot be interrupted would end near enough to the deadline. */
+bool effort_affords(const struct effort *effort, double seconds);
 
 /* Erases the status line. Call it before any other output to the terminal. */
 void effort_hide_progress(struct effort *effort);

@@ -58,9 +58,9 @@ void steady_plan(struct plan *plan, const struct planner_options *options, struc
         iteration_init(&iteration, plan, &outline);
         plan->loop = cycle_search(&iteration, options, effort);
         if (!plan->loop.steps)
-            message("warning: the loop of %" PRIu32 " steps has no steady state within the host "
+            message("warning: the loop of %" PRIu32 " steps has no steady state within the %s "
                     "limit; iterations past those profiled will page on demand",
-                    found.period);
+                    found.period, effort->too_fine ? "time" : "host");
         iteration_free(&iteration);
     }
     outline_free(&outline);

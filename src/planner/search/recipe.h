@@ -9,7 +9,8 @@
 #define RECIPES 8
 
 /* Rounds SOLVER's shares to BEST's chunk, schedules them by recipe NUMBER, and gives the result to
- * INCUMBENT. Keeps it in BEST too if it is better. */
+ * INCUMBENT. Keeps it in BEST too if it is better. Does nothing if it has too many chunks for the
+ * deadline. */
 void recipe_try(struct incumbent *incumbent, const struct solver_state *solver, unsigned number,
                 struct candidate *best);
 

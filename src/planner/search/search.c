@@ -27,6 +27,10 @@
 #define MOST_TRIALS 100
 #define LOCAL_SEARCH_ROUNDS 4
 #define ROUND_GAIN 1.00005 /* for which another round follows */
+/* Local search gets all its work from this gap to the bound up, and below it a part in proportion.
+ */
+#define FULL_GAP 0.003
+#define LEAST_PART 0.05
 #define WIDE_GAP 1.025
 
 struct search {
@@ -48,7 +52,7 @@ static bool settled(const struct search *search)
         return true;
     /* A loop's chunk is given, so a host limit may be met only by a later recipe. */
     if (search->solver.folding && !has_plan(search))
-        return false;
+        return search->effort->too_fine;
     if (search->solver.folding && incumbent->best.ns <= incumbent->baseline_ns)
         return true;
     return search->effort->expired || !has_plan(search);
@@ -104,11 +108,19 @@ static void refine(struct search *search, struct finalist *finalist, struct cost
     }
 }
 
+/* What is left of WORK for local search, which can gain little on a plan that is near its bound. */
+static double worthwhile(const struct search *search, double work)
+{
+    double bound_ns = search->solver.bound_ns, gap = search->incumbent->best.ns - bound_ns;
+    return gap >= FULL_GAP * bound_ns ? work : work * fmax(gap / (FULL_GAP * bound_ns), LEAST_PART);
+}
+
 /* In a small problem, local search can change which size wins. */
 static void search_finalist(struct search *search, struct candidate *best, double work)
 {
     const struct problem *problem = search->solver.problem;
     double sweep = problem_size(problem) * problem->interval_count;
+    work = worthwhile(search, work);
     if (work >= FEWEST_TRIALS * sweep && !isinf(best->cost) && !settled(search))
         local_search(search->incumbent, best, fmin(work, MOST_TRIALS * sweep), search->effort);
 }
@@ -157,7 +169,8 @@ static void improve_best(struct search *search)
     for (double before = INFINITY;
          rounds-- && best.cost * ROUND_GAIN < before && !settled(search);) {
         before = best.cost;
-        local_search(search->incumbent, &best, search->scale * LOCAL_SEARCH_WORK, search->effort);
+        local_search(search->incumbent, &best,
+                     worthwhile(search, search->scale * LOCAL_SEARCH_WORK), search->effort);
     }
     free(best.choices);
 }

@@ -6,8 +6,8 @@
 #include "planner/search/incumbent.h"
 
 /* Gives INCUMBENT candidates from SOLVER, with chunks of CHUNK or, if that is 0, of many sizes.
- * Only the host limit, never the deadline, can leave it without a plan. Returns a time that no plan
- * can beat, or 0 if none is proven. */
+ * It is left without a plan only by the host limit, or by chunks too many for the deadline. Returns
+ * a time that no plan can beat, or 0 if none is proven. */
 double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver solver,
                     struct effort *effort);
 
