@@ -25,11 +25,14 @@ struct chunk {
     enum place place;
     uint32_t pins;
     uint64_t wanted_in;     /* the latest placement that wanted it on the device */
+    uint64_t missing_in;    /* the latest that could fetch it */
     uint64_t left_in;       /* the latest that was advised to use it in place */
     uint64_t last_use;      /* by a call that had only parts of the buffer */
     uint64_t prefetched_at; /* 0 if it was fetched on demand */
     bool borrowed;          /* mapped only while a graph is built */
     enum place borrowed_from;
+    bool has_starts;                  /* see guess.h */
+    uint64_t first_start, last_start; /* offsets in the buffer */
 
     /* The mover's. Memory is a list of handles: see backing.h. */
     struct job *jobs;      /* oldest first */
@@ -63,7 +66,7 @@ struct paged_buffer {
     uint32_t pins;         /* on all its chunks at once */
     uint64_t device_bytes, in_place_bytes;
     uint64_t last_use, last_whole_use, last_oversized_use; /* 0 for never */
-    bool stays_mapped; /* its last kernel was narrowed, so evicted chunks are mapped in place */
+    bool stays_mapped; /* its last kernel got only parts, so evicted chunks are mapped in place */
     bool cached;       /* freed, and its range is kept for the next allocation */
     bool kept;         /* non-evictable */
     uint64_t shared;   /* a bit for each device on which another context uses it */

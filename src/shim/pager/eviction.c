@@ -113,11 +113,11 @@ bool eviction_make_room(uint64_t bytes, const struct eviction *eviction)
     if (residency_reclaim(bytes))
         return true;
     if (eviction->spared)
-        pins_on_wanted(eviction->spared, UINT64_MAX, +1);
+        pins_on_wanted(eviction->spared, +1);
     for (struct chunk *victim; !residency_has_room(bytes) && (victim = choose_victim(eviction));)
         evict_from(victim, bytes, eviction);
     if (eviction->spared)
-        pins_on_wanted(eviction->spared, UINT64_MAX, -1);
+        pins_on_wanted(eviction->spared, -1);
     return residency_has_room(bytes);
 }
 

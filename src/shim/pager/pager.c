@@ -220,7 +220,8 @@ static void note_use(const struct working_set *set)
             mover_begin_overlap(buffer);
         if (operand->reach != REACH_WHOLE)
             continue;
-        buffer->last_whole_use = residency_now();
+        if (!buffer->stays_mapped)
+            buffer->last_whole_use = residency_now();
         if (!buffer->stored_chunks || !(operand->writes || buffer->live.written))
             continue;
         BUFFER_EACH_CHUNK (chunk, buffer) {

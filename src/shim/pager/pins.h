@@ -4,15 +4,15 @@
 
 #include "shim/memory/working_set.h"
 
-/* On what SET wants on the device, in buffers of at most LARGEST bytes. */
-static inline void pins_on_wanted(const struct working_set *set, uint64_t largest, int change)
+/* On what SET wants on the device. */
+static inline void pins_on_wanted(const struct working_set *set, int change)
 {
     WORKING_SET_EACH (operand, set) {
-        if (operand->reach == REACH_WHOLE && operand->buffer->size <= largest)
+        if (operand->reach == REACH_WHOLE)
             operand->buffer->pins += (uint32_t)change;
     }
     WORKING_SET_EACH_PART (part, set) {
-        if (part->kind == PART_IN_PLACE || part_operand(set, part)->buffer->size > largest)
+        if (part->kind == PART_IN_PLACE)
             continue;
         PART_EACH_CHUNK (chunk, set, part) {
             chunk->pins += (uint32_t)change;

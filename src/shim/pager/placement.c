@@ -1,6 +1,7 @@
 #include "shim/pager/placement.h"
 
 #include "shim/pager/budget.h"
+#include "shim/pager/guess.h"
 #include "shim/pager/pins.h"
 #include "shim/pager/residency.h"
 
@@ -29,6 +30,7 @@ static void survey_chunk(struct operand *operand, struct chunk *chunk, bool only
         shim_have_memory(ARRAY_RESERVE(survey.chunks, survey.capacity, survey.count + 1))) {
         survey.chunks[survey.count++] = chunk;
         survey.missing += chunk_size(chunk);
+        chunk->missing_in = survey.stamp;
     }
 }
 
@@ -104,60 +106,105 @@ static bool make_room_for_all(const struct working_set *set, const struct placem
     return eviction_make_room(survey.missing, &eviction);
 }
 
-/* The size up to which an oversized step's buffers go to the device even at the cost of its large
- * ones. Kernels tend to write such buffers, or to read them many times. */
-static uint64_t small_size(const struct working_set *set)
+/* Leaves room for the chunks of other calls to pass through. */
+static bool fits_with_ease(uint64_t bytes)
 {
-    uint64_t size = 0;
+    return budget_allows(bytes + bytes / 3);
+}
+
+static uint64_t bytes_up_to(const struct working_set *set, uint64_t largest)
+{
+    uint64_t total = 0;
     WORKING_SET_EACH (operand, set) {
-        size = max_u64(size, operand->buffer->size);
+        total += operand->buffer->size <= largest ? operand->buffer->size : 0;
     }
-    for (size /= SMALL_RATIO;; size /= 2) {
-        uint64_t total = 0;
-        WORKING_SET_EACH (operand, set) {
-            total += operand->buffer->size <= size ? operand->buffer->size : 0;
-        }
-        if (!total || budget_allows(total + total / 3))
-            return size;
+    return total;
+}
+
+/* What goes to the device in an oversized step even at the cost of its other chunks: the arrays
+ * that it is passed from pools, and its small buffers. Kernels tend to write those, or to read them
+ * many times. */
+static void choose_favoured(const struct working_set *set, struct working_set *favoured)
+{
+    uint64_t small = 0;
+    WORKING_SET_EACH (operand, set) {
+        small = max_u64(small, operand->buffer->size / SMALL_RATIO);
+        if (guess_applies(operand))
+            guess_arrays(operand, favoured);
+    }
+    if (!fits_with_ease(working_set_bytes(favoured)))
+        working_set_clear(favoured);
+    WORKING_SET_EACH (operand, favoured) {
+        operand->buffer->stays_mapped = true;
+        residency_touch(operand->buffer);
+    }
+
+    uint64_t guessed = working_set_bytes(favoured);
+    while (small && !fits_with_ease(guessed + bytes_up_to(set, small)))
+        small /= 2;
+    WORKING_SET_EACH (operand, set) {
+        if (operand->reach == REACH_WHOLE && operand->buffer->size <= small)
+            working_set_add(favoured, operand->buffer, 0, operand->buffer->size, false);
     }
 }
 
-/* Fetches the missing chunks of buffers of at most LARGEST bytes, as far as room can be made. */
-static void fetch_what_fits(const struct working_set *set, const struct placement *placement,
-                            uint64_t largest, bool sticky)
+static bool find_room(const struct chunk *chunk, const struct placement *placement,
+                      const struct paged_buffer *newcomer)
 {
     struct eviction eviction = placement->eviction;
+    eviction.newcomer = newcomer;
+    return placement->mode < PLACE_IN_FREE_ROOM ? eviction_make_room(chunk_size(chunk), &eviction)
+                                                : residency_reclaim(chunk_size(chunk));
+}
+
+static void fetch_favoured(const struct working_set *set, const struct placement *placement)
+{
+    struct working_set favoured;
+    working_set_init(&favoured);
+    choose_favoured(set, &favoured);
+    pins_on_wanted(&favoured, +1);
+    WORKING_SET_EACH_PART (part, &favoured) {
+        PART_EACH_CHUNK (chunk, &favoured, part) {
+            chunk->last_use = residency_now() + 1;
+            if (chunk->missing_in == survey.stamp && chunk->place != ON_DEVICE &&
+                find_room(chunk, placement, NULL))
+                fetch(chunk, placement);
+        }
+    }
+    pins_on_wanted(&favoured, -1);
+    working_set_clear(&favoured);
+}
+
+static void fetch_what_fits(const struct working_set *set, const struct placement *placement)
+{
     const struct paged_buffer *no_room_for = NULL;
-    pins_on_wanted(set, largest, +1);
+    pins_on_wanted(set, +1);
     for (size_t i = 0; i < survey.count; i++) {
         struct chunk *chunk = survey.chunks[i];
-        if (chunk->place == ON_DEVICE || chunk->owner->size > largest)
-            continue;
-        eviction.newcomer = sticky ? chunk->owner : NULL;
-        bool evicts = placement->mode < PLACE_IN_FREE_ROOM && chunk->owner != no_room_for;
-        if (evicts ? eviction_make_room(chunk_size(chunk), &eviction)
-                   : residency_reclaim(chunk_size(chunk)))
+        if (chunk->owner == no_room_for ? residency_reclaim(chunk_size(chunk))
+                                        : find_room(chunk, placement, chunk->owner))
             fetch(chunk, placement);
         else
             no_room_for = chunk->owner;
     }
-    pins_on_wanted(set, largest, -1);
+    pins_on_wanted(set, -1);
 }
 
 static void place_partly(struct working_set *set, const struct placement *placement)
 {
     if (placement->mode != PLACE_WHERE_IT_IS) {
-        fetch_what_fits(set, placement, small_size(set), false);
+        fetch_favoured(set, placement);
         take_survey(set, placement->only_mapped);
-        fetch_what_fits(set, placement, UINT64_MAX, true);
+        fetch_what_fits(set, placement);
     }
     for (size_t i = 0; i < survey.count; i++) {
         struct chunk *chunk = survey.chunks[i];
         if (chunk->place == ON_DEVICE)
             continue;
         working_set_find(set, chunk->owner)->in_place += chunk_size(chunk);
+        /* A buffer that can never be on the device whole is likely a pool that is filled later. */
         if (chunk->place != IN_PLACE)
-            residency_map_in_place(chunk, false);
+            residency_map_in_place(chunk, chunk->owner->size > residency_budget());
     }
 }
 
@@ -181,10 +228,8 @@ static void map_the_rest(struct working_set *set)
 static bool lacks_part_of_a_pool(const struct working_set *set)
 {
     WORKING_SET_EACH (operand, set) {
-        const struct paged_buffer *buffer = operand->buffer;
-        if (operand->reach == REACH_WHOLE && buffer->subdivided && !buffer_is_on_device(buffer) &&
-            buffer->size >= residency_budget() / SMALL_RATIO &&
-            eviction_is_recent(buffer->last_oversized_use))
+        if (guess_applies(operand) && !buffer_is_on_device(operand->buffer) &&
+            eviction_is_recent(operand->buffer->last_oversized_use))
             return true;
     }
     return false;

@@ -208,6 +208,7 @@ void residency_cache(struct paged_buffer *buffer)
 {
     residency_touch(buffer);
     BUFFER_EACH_CHUNK (chunk, buffer) {
+        chunk->has_starts = false;
         if (chunk->place == ON_DEVICE) {
             set_place(chunk, ON_DEVICE);
             mover_forget_copy(chunk);

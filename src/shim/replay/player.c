@@ -121,12 +121,12 @@ void player_advance(void)
 static void insist(const struct live_step *step, bool only_for_now)
 {
     struct eviction eviction = {.next_use = player_next_use(), .spared = &step->working_set};
-    pins_on_wanted(&step->working_set, UINT64_MAX, +1);
+    pins_on_wanted(&step->working_set, +1);
     while (have_advice() && (held_up.now || !only_for_now)) {
         carry_out(&held_up, &eviction);
         held_up.buffer = NULL;
     }
-    pins_on_wanted(&step->working_set, UINT64_MAX, -1);
+    pins_on_wanted(&step->working_set, -1);
 }
 
 void player_step(const struct live_step *step)
