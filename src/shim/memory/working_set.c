@@ -100,13 +100,37 @@ void working_set_add(struct working_set *set, struct paged_buffer *buffer, uint6
     }
 }
 
+static void note_offset(struct operand *operand, uint64_t offset)
+{
+    uint32_t place = 0;
+    while (place < operand->offset_count && operand->offsets[place] < offset)
+        place++;
+    if (place == OPERAND_OFFSETS ||
+        (place < operand->offset_count && operand->offsets[place] == offset))
+        return;
+    operand->offset_count += operand->offset_count < OPERAND_OFFSETS;
+    for (uint32_t i = operand->offset_count - 1; i > place; i--)
+        operand->offsets[i] = operand->offsets[i - 1];
+    operand->offsets[place] = offset;
+}
+
+bool operand_has_offsets(const struct operand *operand, const struct footprint *footprint)
+{
+    bool same = footprint->offset_count == operand->offset_count;
+    for (size_t i = 0; same && i < footprint->offset_count; i++)
+        same = footprint->offsets[i] == operand->offsets[i];
+    return same;
+}
+
 void working_set_add_pointer(struct working_set *set, struct paged_buffer *buffer,
                              CUdeviceptr address)
 {
     uint64_t offset = address > buffer->address ? address - buffer->address : 0;
     struct operand *operand = add_operand(set, buffer, offset);
-    if (operand)
+    if (operand) {
         operand->reach = REACH_WHOLE;
+        note_offset(operand, offset);
+    }
     buffer->subdivided |= offset >= shim.granularity && offset < buffer->live.bytes;
 }
 

@@ -12,6 +12,8 @@ enum reach {
     REACH_NARROWED, /* a kernel: its parts are wanted there, and the rest is mapped where it is */
 };
 
+#define OPERAND_OFFSETS 8
+
 /* One buffer of the call. Each buffer is listed once. */
 struct operand {
     struct paged_buffer *buffer;
@@ -20,6 +22,9 @@ struct operand {
     bool may_overlap;  /* see working_set_narrow */
     uint64_t offset;   /* the lowest that an argument points to, or a copy touches */
     uint64_t in_place; /* set by pager_acquire: bytes that it uses in host memory */
+    uint32_t offset_count;
+    uint64_t
+        offsets[OPERAND_OFFSETS]; /* the lowest that a kernel's arguments point to, ascending */
 };
 
 enum part_kind { PART_READ, PART_WRITTEN, PART_IN_PLACE };
@@ -62,6 +67,9 @@ static inline void working_set_add_whole(struct working_set *set, struct paged_b
 
 /* BUFFER's operand, or NULL. It is valid until another buffer is added. */
 struct operand *working_set_find(const struct working_set *set, struct paged_buffer *buffer);
+
+/* Whether a kernel's arguments point where they did when FOOTPRINT was measured. */
+bool operand_has_offsets(const struct operand *operand, const struct footprint *footprint);
 
 /* Advises that a kernel needs only FOOTPRINT of OPERAND on the device; NULL stands for nothing.
  * The other chunks are mapped where they are, so a wrong footprint only costs time. Calls add up.
