@@ -44,7 +44,7 @@ void transfer_describe_memset(struct call *call, struct end to, uint64_t bytes);
 void transfer_describe_memset_node(struct call *call, const CUDA_MEMSET_NODE_PARAMS *set);
 
 /* Stream memory operations. A write to a buffer is a small memset. A wait can last until any later
- * call, so what it names is kept resident. */
+ * call, so the buffer that it waits on becomes non-evictable. */
 void transfer_describe_operations(struct call *call, const CUstreamBatchMemOpParams *operations,
                                   size_t count);
 

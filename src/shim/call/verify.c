@@ -12,7 +12,7 @@
 #define MOST_SITES 12
 
 /* A fault does not give its address, and nothing can be read after it. So what the kernel could
- * reach through the memory that it names is found beforehand. */
+ * reach through the memory that it is passed is found beforehand. */
 static _Thread_local struct suspects {
     const char *sites[MOST_SITES];
     size_t count;

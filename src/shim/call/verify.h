@@ -1,4 +1,4 @@
-/* frugal-profile --verify: each kernel runs alone, with only what it names mapped, so that an
+/* frugal-profile --verify: each kernel runs alone, with only its working set mapped, so that an
  * access that was not foreseen faults in that kernel whatever the limit. */
 #ifndef FRUGAL_SHIM_CALL_VERIFY_H
 #define FRUGAL_SHIM_CALL_VERIFY_H

@@ -1,7 +1,7 @@
 /* What all parts of the shim share: the state lock, the managed context, and the first failure.
  *
  * Unless its header says otherwise, a function of the shim is called with the lock held. One that
- * "waits" lets go of it meanwhile. No device work ever waits for the shim's threads, so a driver
+ * "waits" releases it meanwhile. No device work ever waits for the shim's threads, so a driver
  * call that blocks on the device cannot deadlock with them. */
 #ifndef FRUGAL_SHIM_CORE_STATE_H
 #define FRUGAL_SHIM_CORE_STATE_H

@@ -38,7 +38,7 @@ static bool add_edge(struct graph *graph, size_t from, size_t to)
 }
 
 /* Between two empty nodes, which take the edges of the node that holds them. */
-static bool read_nested(const CUgraph *children, size_t count, bool bound, struct graph *graph)
+static bool read_nested(const CUgraph *children, size_t count, bool inseparable, struct graph *graph)
 {
     size_t entry = graph->node_count;
     bool read = add_node(graph);
@@ -49,7 +49,7 @@ static bool read_nested(const CUgraph *children, size_t count, bool bound, struc
     for (size_t inner = entry + 1; read && inner < exit; inner++)
         read = add_edge(graph, entry, inner) && add_edge(graph, inner, exit);
     if (read)
-        graph->nodes[entry].bound = bound;
+        graph->nodes[entry].inseparable = inseparable;
     return read;
 }
 

@@ -15,7 +15,7 @@ struct graph {
     struct edge *edges; /* sorted */
     size_t node_count, edge_count, node_capacity, edge_capacity;
     struct entry *places; /* where each of the driver's nodes is in `nodes` */
-    /* An update could not be matched to its node. The nodes then hold all that the graph may name,
+    /* An update could not be matched to its node. The nodes then hold all that the graph may reference,
      * but no longer what it does. */
     bool unsure;
     struct fence launched;
@@ -41,7 +41,7 @@ void graphs_settle(void);
 /* The driver tells a conditional node's bodies only to the call that adds it. */
 void graph_note_bodies(CUgraphNode handle, const CUgraph *bodies, size_t count);
 
-/* The marks of the managed context are no longer valid. */
+/* The fences of the managed context are no longer valid. */
 void graphs_stop(void);
 
 /* GRAPH's edges into NODE: sets *COUNT, and returns the first. */

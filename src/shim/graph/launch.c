@@ -21,7 +21,7 @@ struct split_launch {
 static bool must_run_whole(const struct graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].bound)
+        if (graph->nodes[i].inseparable)
             return true;
     return graph->unsure || !graph->node_count;
 }
@@ -209,7 +209,7 @@ CUresult graph_keep_resident(CUgraphExec executable)
     if (graph)
         describe_whole(graph, &call);
     CUresult result =
-        pager_keep(&call.step.working_set, "a graph that the device launches names them");
+        pager_keep(&call.step.working_set, "a graph that the device launches references them");
     call_clear_description(&call);
     return result;
 }

@@ -15,7 +15,7 @@ void node_clear(struct node *node)
 static void make_opaque(struct node *node)
 {
     node->kind = NODE_OPAQUE;
-    node->bound = true;
+    node->inseparable = true;
 }
 
 void node_set_kernel(struct node *node, const CUDA_KERNEL_NODE_PARAMS_v1 *parameters,
@@ -38,7 +38,7 @@ void node_set_operations(struct node *node, const CUstreamBatchMemOpParams *oper
 {
     node_clear(node);
     node->kind = NODE_MEMORY_OPERATIONS;
-    node->bound = true;
+    node->inseparable = true;
     node->operation_count = count;
     if (count && (node->operations = calloc(count, sizeof *operations)))
         memcpy(node->operations, operations, count * sizeof *operations);
@@ -68,7 +68,7 @@ static CUresult read_kernel(CUgraphNode handle, struct node *node)
     CUDA_KERNEL_NODE_PARAMS_v1 common;
     memcpy(&common, &parameters, sizeof common);
     node_set_kernel(node, &common, parameters.kern);
-    node->bound |= parameters.ctx && parameters.ctx != shim.context;
+    node->inseparable |= parameters.ctx && parameters.ctx != shim.context;
 
     for (size_t i = 0; i < ARRAY_COUNT(essential); i++)
         node->attribute_count +=
@@ -112,7 +112,7 @@ static CUresult read_parameters(CUgraphNode handle, CUgraphNodeType type, struct
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
         node->kind = NODE_DRIVER_ONLY;
-        node->bound = true;
+        node->inseparable = true;
         return CUDA_SUCCESS;
     default:
         return CUDA_ERROR_NOT_SUPPORTED;

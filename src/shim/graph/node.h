@@ -15,11 +15,11 @@ struct node {
         NODE_RECORD,
         NODE_WAIT,
         NODE_MEMORY_OPERATIONS,
-        NODE_DRIVER_ONLY, /* it names no movable memory */
+        NODE_DRIVER_ONLY, /* it references no movable memory */
         NODE_OPAQUE,      /* it may touch any */
     } kind;
     bool disabled;
-    bool bound; /* it works only as part of its graph */
+    bool inseparable; /* it works only as part of its graph */
     struct launch launch;
     CUlaunchAttribute attributes[3];
     unsigned attribute_count;
@@ -48,7 +48,7 @@ void node_set_operations(struct node *node, const CUstreamBatchMemOpParams *oper
 /* Adds NODE to CALL's description. */
 void node_describe(const struct node *node, struct call *call);
 
-/* Without the lock. NODE must not be bound. */
+/* Without the lock. NODE must not be inseparable. */
 CUresult node_issue(const struct node *node, CUstream stream);
 
 #endif

@@ -1,5 +1,5 @@
 /* The shim's life in one process: it manages the context in which memory is first allocated, and
- * lets go when that context or the process ends. */
+ * stops when that context or the process ends. */
 #ifndef FRUGAL_SHIM_LIFECYCLE_LIFECYCLE_H
 #define FRUGAL_SHIM_LIFECYCLE_LIFECYCLE_H
 

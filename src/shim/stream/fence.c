@@ -38,7 +38,7 @@ struct fence fence_record(struct tracked_stream *tracked)
         shim_leave_context(mode);
     }
     if (tracked->events[slot] && MUST(cuEventRecord, tracked->events[slot], tracked->stream)) {
-        /* Whoever watched the mark that this one replaces gets the oldest that is left. */
+        /* The event is reused, so a watch on its earlier fence moves to the oldest event left. */
         tracked->watched[(slot + 1) % STREAM_EVENTS] |= tracked->watched[slot];
         tracked->watched[slot] = false;
         tracked->issued++;
@@ -46,7 +46,7 @@ struct fence fence_record(struct tracked_stream *tracked)
     return fence_latest(tracked);
 }
 
-/* The earliest mark from SEQUENCE on that still has its event. */
+/* The earliest fence from SEQUENCE on that still has its event. */
 static uint64_t with_event(const struct tracked_stream *tracked, uint64_t sequence)
 {
     return sequence + STREAM_EVENTS > tracked->issued ? sequence

@@ -1,12 +1,12 @@
-/* Streams as the shim follows them, and marks: places in a stream that work can be known to have
- * passed. A mark is two words with nothing to free, and is valid while the context is managed. */
+/* Tracked streams and fences. A fence is a point in a stream, backed by an event from that stream's
+ * ring. It is two words with nothing to free, and is valid while the context is managed. */
 #ifndef FRUGAL_SHIM_STREAM_FENCE_H
 #define FRUGAL_SHIM_STREAM_FENCE_H
 
 #include "shim/core/state.h"
 #include "shim/core/table.h"
 
-/* About as many launches as the driver queues. An older mark stands for the oldest event left. */
+/* About as many launches as the driver queues. An older fence uses the oldest event left. */
 #define STREAM_EVENTS 1024
 
 struct tracked_stream {
@@ -14,7 +14,7 @@ struct tracked_stream {
     struct tracked_stream *next;
     CUstream stream;
     uint32_t number;
-    uint64_t issued, finished; /* marks, counted from 1 */
+    uint64_t issued, finished; /* fences, counted from 1 */
     bool destroyed;
 
     /* Its fences record no events, and cannot be polled or waited for on the device. Its watcher
@@ -35,13 +35,13 @@ struct tracked_stream {
     pthread_cond_t wanted;
 };
 
-/* All zeros is a mark that has been passed. */
+/* All zeros is a fence that has passed. */
 struct fence {
     struct tracked_stream *tracked;
     uint64_t sequence;
 };
 
-/* The latest mark of each of several tracked streams. */
+/* The latest fence of each of several tracked streams. */
 struct fences {
     struct fence *items;
     size_t count, capacity;
@@ -54,7 +54,7 @@ struct tracked_stream *tracked_stream_create(bool urgent);
 /* Waits for its watcher to end, and frees it. Its stream and events go with their context. */
 void tracked_stream_free(struct tracked_stream *tracked);
 
-/* Marks the end of what has been issued. On failure the shim has failed. */
+/* Records a fence behind all that has been issued. On failure the shim has failed. */
 struct fence fence_record(struct tracked_stream *tracked);
 
 static inline struct fence fence_latest(struct tracked_stream *tracked)
