@@ -11,9 +11,9 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "launcher/attribute.h"
+#include "launcher/footprints.h"
+#include "launcher/in_place.h"
 #include "session/trace.h"
-
-#define NOT_LISTED UINT32_MAX
 
 struct recorded_buffer {
     uint64_t size;
@@ -25,6 +25,7 @@ struct assembly {
     struct profile *profile;
     const char **names;
     struct attribution attribution;
+    struct footprints footprints;
     struct timing *timings;
     struct recorded_buffer *buffers;
     uint32_t *after;
@@ -34,6 +35,8 @@ struct assembly {
 
     /* The third pass's place. */
     size_t steps_seen, buffers_seen;
+    bool step_is_open; /* the last step has yet to be given its uses */
+    uint32_t *live;    /* for each buffer of the trace, its index in the profile while it lives */
     uint64_t kept;
     uint32_t graph; /* the launch whose nodes are being read, or NO_STEP */
 };
@@ -79,8 +82,18 @@ static void survey(struct assembly *assembly, enum trace_tag tag, const union tr
             (struct timing){.resumed = record->step.resumed, .entered = record->step.entered};
         break;
     case TRACE_CALLED:
-        if (record->called.step < assembly->timing_count)
-            assembly->timings[record->called.step].called = record->called.time;
+        if (record->called.step >= assembly->timing_count)
+            break;
+        assembly->timings[record->called.step].called = record->called.time;
+        assembly->timings[record->called.step].in_place = record->called.in_place;
+        break;
+    case TRACE_RANGE:
+        if (record->range.buffer < assembly->buffer_count)
+            footprints_add_range(&assembly->footprints, &record->range);
+        break;
+    case TRACE_MEASURED:
+        if (record->number < assembly->timing_count)
+            assembly->timings[record->number].measured = true;
         break;
     case TRACE_CORRELATION:
         if (record->pair.second < assembly->timing_count)
@@ -108,6 +121,7 @@ static void add_buffer(struct assembly *assembly, const union trace_record *reco
         profile->kept = max_u64(profile->kept, assembly->kept);
     } else {
         recorded->index = (uint32_t)profile->buffer_count;
+        assembly->live[assembly->buffers_seen] = recorded->index;
         xcheck(profile_add_buffer(profile,
                                   &(struct buffer){.id = assembly->buffers_seen,
                                                    .bytes = record->buffer.bytes,
@@ -118,8 +132,10 @@ static void add_buffer(struct assembly *assembly, const union trace_record *reco
     assembly->buffers_seen++;
 }
 
-static void free_buffer(struct assembly *assembly, const struct recorded_buffer *recorded)
+static void free_buffer(struct assembly *assembly, uint32_t buffer)
 {
+    const struct recorded_buffer *recorded = &assembly->buffers[buffer];
+    assembly->live[buffer] = NOT_LISTED;
     if (recorded->kept)
         assembly->kept -= recorded->size;
     else if (assembly->steps_run)
@@ -150,6 +166,13 @@ static void follow_leaves(struct assembly *assembly)
 
 static void finish_step(struct assembly *assembly)
 {
+    struct profile *profile = assembly->profile;
+    if (!assembly->step_is_open)
+        return;
+    size_t last = profile->step_count - 1;
+    bool known = step_is_transfer(&profile->steps[last]) || assembly->timings[last].measured;
+    footprints_finish_step(&assembly->footprints, known, assembly->live, profile);
+    assembly->step_is_open = false;
     if (assembly->after_count)
         xcheck(profile_set_after(assembly->profile, assembly->after, assembly->after_count));
     assembly->after_count = 0;
@@ -160,7 +183,7 @@ static void add_step(struct assembly *assembly, const union trace_record *record
     struct profile *profile = assembly->profile;
     uint32_t number = (uint32_t)profile->step_count;
     uint32_t nodes = (uint32_t)min_u64(record->step.nodes, assembly->steps_run - number - 1);
-    finish_step(assembly);
+    assembly->step_is_open = true;
     xcheck(profile_add_step(profile, &(struct step){.name = assembly->names[record->step.name],
                                                     .signature = record->step.signature,
                                                     .bytes = record->step.bytes,
@@ -183,7 +206,7 @@ static void note_unchanged(struct profile *profile, uint32_t step, uint32_t buff
         return;
     struct use *uses = &profile->uses[profile->steps[step].first_use];
     for (uint32_t i = 0; i < profile->steps[step].use_count; i++)
-        if (uses[i].buffer == buffer)
+        if (uses[i].buffer == buffer && !uses[i].footprint)
             uses[i].writes = false;
 }
 
@@ -191,6 +214,8 @@ static void build(struct assembly *assembly, enum trace_tag tag, const union tra
                   const char *text)
 {
     (void)text;
+    if (tag == TRACE_STEP || tag == TRACE_BUFFER || tag == TRACE_FREE || tag == TRACE_UNCHANGED)
+        finish_step(assembly);
     if (tag == TRACE_UNCHANGED)
         note_unchanged(assembly->profile, record->pair.first,
                        assembly->buffers[record->pair.second].index);
@@ -201,13 +226,13 @@ static void build(struct assembly *assembly, enum trace_tag tag, const union tra
     if (tag == TRACE_BUFFER)
         add_buffer(assembly, record);
     else if (tag == TRACE_FREE)
-        free_buffer(assembly, &assembly->buffers[record->number]);
+        free_buffer(assembly, record->number);
     else if (tag == TRACE_STEP)
         add_step(assembly, record);
     else if (tag == TRACE_AFTER)
         follow(assembly, record->number);
-    else if (tag == TRACE_USE && !assembly->buffers[record->number].kept)
-        xcheck(profile_add_use(assembly->profile, assembly->buffers[record->number].index, true));
+    else if (tag == TRACE_USE)
+        footprints_add_use(&assembly->footprints, &record->use);
 }
 
 static void describe_device(const struct process *process, struct profile *profile)
@@ -217,6 +242,8 @@ static void describe_device(const struct process *process, struct profile *profi
     profile->device.granularity = process->card.granularity;
     profile->device.free = process->card.free;
     memcpy(profile->link, process->card.link, sizeof profile->link);
+    profile->device.in_place = process->card.in_place;
+    profile->store = process->card.store;
     profile->map_ns = process->card.map_ns;
     profile->unmap_ns = process->card.unmap_ns;
     profile->cut_short = !process->status.ended || process->status.stopped;
@@ -224,7 +251,24 @@ static void describe_device(const struct process *process, struct profile *profi
         profile->measured_ns = (double)(process->stats.end_ns - process->stats.start_ns);
 }
 
-bool assemble_profile(const char *stem, const struct process *process, struct profile *profile)
+static void read_passes(FILE *stream, struct assembly *assembly, bool drop_unfinished)
+{
+    read_trace(stream, assembly, survey);
+    read_trace(stream, assembly, take_times);
+    attribution_finish(&assembly->attribution, assembly->timings);
+    assembly->steps_run = assembly->timing_count;
+    while (drop_unfinished && assembly->steps_run &&
+           !assembly->timings[assembly->steps_run - 1].end)
+        assembly->steps_run--;
+    footprints_sort(&assembly->footprints);
+    assembly->live = xcalloc(assembly->buffer_count, sizeof *assembly->live);
+    for (size_t i = 0; i < assembly->buffer_count; i++)
+        assembly->live[i] = NOT_LISTED;
+    read_trace(stream, assembly, build);
+    finish_step(assembly);
+}
+
+bool assemble_profile(const char *stem, const struct process *process, const struct settings *settings, struct profile *profile)
 {
     char trace[PATH_MAX + sizeof SESSION_TRACE];
     snprintf(trace, sizeof trace, "%s" SESSION_TRACE, stem);
@@ -234,25 +278,21 @@ bool assemble_profile(const char *stem, const struct process *process, struct pr
         return false;
     }
     describe_device(process, profile);
+    profile->ranges = settings->ranges;
     struct assembly assembly = {.profile = profile, .graph = NO_STEP};
-    read_trace(stream, &assembly, survey);
-    read_trace(stream, &assembly, take_times);
-    attribution_finish(&assembly.attribution, assembly.timings);
-    assembly.steps_run = assembly.timing_count;
-    while (profile->cut_short && assembly.steps_run &&
-           !assembly.timings[assembly.steps_run - 1].end)
-        assembly.steps_run--;
-    read_trace(stream, &assembly, build);
-    finish_step(&assembly);
+    read_passes(stream, &assembly, profile->cut_short && !settings->measure);
     fclose(stream);
 
     timing_apply(assembly.timings, profile);
+    in_place_estimate(assembly.timings, process->card.memory_bytes_per_second, profile);
     profile->fixed = process->stats.fixed + profile->kept;
     if (assembly.attribution.unseen_kernels && process->status.ended &&
         !process->status.other_contexts)
         message("%zu kernels ran without passing through the shim, and are not in the profile; "
                 "does the program open the driver by its full path?",
                 assembly.attribution.unseen_kernels);
+    footprints_free(&assembly.footprints);
+    free(assembly.live);
     free(assembly.names);
     free(assembly.timings);
     free(assembly.buffers);

@@ -1,11 +1,13 @@
-/* Builds a profile from a process's trace and shared statistics. */
+/* Builds a profile from a process's trace. */
 #ifndef FRUGAL_LAUNCHER_ASSEMBLE_H
 #define FRUGAL_LAUNCHER_ASSEMBLE_H
 
 #include "session/session.h"
 
-/* Fills the empty PROFILE, which the caller frees either way. A trace that was cut short gives
- * the steps that had run. Reports and returns false on failure. */
-bool assemble_profile(const char *stem, const struct process *process, struct profile *profile);
+/* Fills the empty PROFILE, which the caller frees either way. STEM is the path of the process's
+ * files. A trace that was cut short gives the steps that had run. Reports and returns false on
+ * failure. */
+bool assemble_profile(const char *stem, const struct process *process,
+                      const struct settings *settings, struct profile *profile);
 
 #endif

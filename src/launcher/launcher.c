@@ -11,6 +11,8 @@
 #include "launcher/line_server.h"
 #include "launcher/outputs.h"
 #include "launcher/plan_input.h"
+#include "launcher/progress.h"
+#include "launcher/ranges.h"
 #include "launcher/results.h"
 
 #define FAILURE W_EXITCODE(EXIT_LAUNCHER, 0)
@@ -35,7 +37,9 @@ static void finish(void *context, bool released)
 static int run_job(struct run *run, struct job *job)
 {
     job->finish = finish;
-    enum results results = job_run(job) ? results_write(run) : RESULTS_WRITTEN;
+    bool started = job_run(job);
+    progress_clear();
+    enum results results = started ? results_write(run) : RESULTS_WRITTEN;
     job_release(job);
     return results == RESULTS_FAILED    ? FAILURE
            : results == RESULTS_STOPPED ? W_EXITCODE(EXIT_YES, 0)
@@ -53,11 +57,16 @@ int launch(struct run *run)
     if (!outputs_check(run) || !folder_create(run->folder))
         return EXIT_LAUNCHER;
 
-    struct job job = {.command = run->command, .serve = serve_lines, .context = run};
+    struct job job = {.command = run->command,
+                      .tick = run->settings->ranges ? progress_show : NULL,
+                      .serve = serve_lines,
+                      .context = run,
+                      .status = FAILURE};
     if (plan_input_take(run) && environment_insert_shim(run->folder) &&
         line_server_open(run->folder, &run->line_server) &&
-        folder_write_settings(run->folder, run->settings))
+        (run->settings->ranges ? ranges_measure(run, &job)
+                               : folder_write_settings(run->folder, run->settings)))
         return job_exit_status(run_job(run, &job));
     folder_remove(run->folder);
-    return EXIT_LAUNCHER;
+    return job_exit_status(job.status);
 }

@@ -54,6 +54,14 @@ void remarks_close(const struct process *process)
             size_text(stats->moved[TO_HOST]).text, text);
 }
 
+void remarks_early_second_run(const struct process *process)
+{
+    if (process->stats.steps < process->status.first_run_steps && !process->status.runs_differ)
+        message("--ranges: the two runs differ at step %" PRIu64 ": the second ended there, and "
+                "the first had %" PRIu64 " steps",
+                process->stats.steps, process->status.first_run_steps);
+}
+
 static const char *remedy_for_own_mappings(unsigned frameworks)
 {
     if (frameworks & FRAMEWORK_PYTORCH)

@@ -43,7 +43,7 @@ static bool write_profile(const void *subject, FILE *stream)
 static bool save_profile(const struct run *run, const struct process *process, const char *stem,
                          struct profile *profile)
 {
-    if (process->status.trace_lost || !assemble_profile(stem, process, profile) ||
+    if (process->status.trace_lost || !assemble_profile(stem, process, run->settings, profile) ||
         !describe_run(run, profile))
         return false;
     char *path =
@@ -81,6 +81,7 @@ static bool close_process(const struct run *run, struct process *process, const 
     struct profile profile = {0};
     bool profiled = run->settings->record && save_profile(run, process, stem, &profile);
     bool reported = !*process->status.report || save_report(run, process);
+    remarks_early_second_run(process);
     remarks_close(process);
     remarks_unpaged(process);
     advice_give(run, process, profiled ? &profile : NULL);

@@ -13,7 +13,7 @@ struct status {
     pid_t pid;
     bool started;        /* it allocated device memory, and so was managed */
     bool planned;        /* it has a plan */
-    bool has_footprints; /* the plan was made from measured ranges */
+    bool has_footprints; /* the plan was made with --ranges */
     bool failed;         /* the launcher must exit 125; the shim has said why */
     bool stopped;        /* by --stop-after */
     bool ended;          /* the trace is complete */
@@ -22,6 +22,9 @@ struct status {
     bool other_contexts; /* it used a context besides the managed one */
     bool bypassed;       /* it initialised the driver without calling the shim */
     unsigned frameworks; /* a bit for each loaded enum framework */
+    /* For --ranges. A process has the same role in both runs. */
+    bool runs_differ; /* the shim has said where */
+    uint64_t role, first_run_steps;
     char profile[PATH_MAX], report[PATH_MAX];
 };
 
@@ -33,8 +36,8 @@ struct card {
     bool in_place; /* host memory can be mapped at a buffer's address */
 
     /* Measured only while profiling. */
-    struct link link[2];            /* to the store, by enum direction */
-    struct link host_link[2];       /* the same unless the store is another device */
+    struct link link[2]; /* to the host, by enum direction */
+    struct store store;
     double memory_bytes_per_second; /* a kernel's rate over the device's own memory */
     double map_ns, unmap_ns;
 };

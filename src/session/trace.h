@@ -6,13 +6,19 @@
 
 #include <stdint.h>
 
+#include "format/footprint.h"
+
+#define TRACE_OFFSETS 8
+
 enum trace_tag {
     TRACE_NAME,        /* number: the length of the text, which follows */
     TRACE_BUFFER,      /* buffer */
     TRACE_FREE,        /* number: a buffer */
     TRACE_KEPT,        /* number: a buffer that can no longer move */
     TRACE_STEP,        /* step */
-    TRACE_USE,         /* number: a buffer of the last step, written until shown unchanged */
+    TRACE_USE,         /* use: of the last step; it is written unless shown to be unchanged */
+    TRACE_RANGE,       /* range: bytes that a step touched */
+    TRACE_MEASURED,    /* number: a kernel whose ranges are all in the trace */
     TRACE_AFTER,       /* number: a step that the last one, a graph's node, follows */
     TRACE_UNCHANGED,   /* pair: a step, and a buffer that it did not write */
     TRACE_CALLED,      /* called */
@@ -29,7 +35,21 @@ struct trace_activity {
     enum trace_work work;
 };
 
+/* A buffer that a step is passed. */
+struct trace_use {
+    uint32_t buffer, offset_count;
+    uint64_t offsets[TRACE_OFFSETS]; /* where a kernel's arguments point, in a run of --ranges */
+};
+
+struct trace_range {
+    struct byte_range range;
+    uint32_t step, buffer;
+    bool varies; /* the same in all the ranges of one step and buffer */
+};
+
 union trace_record {
+    struct trace_use use;
+    struct trace_range range;
     uint32_t number;
     struct {
         uint32_t first, second;
@@ -45,6 +65,7 @@ union trace_record {
     } step;
     struct {
         uint64_t time; /* when the pager let the step go to the driver */
+        uint64_t in_place; /* the bytes that it used in host memory */
         uint32_t step;
     } called;
     struct trace_activity activity;
@@ -56,6 +77,10 @@ static inline unsigned trace_record_size(enum trace_tag tag)
     switch (tag) {
     case TRACE_BUFFER:
         return sizeof record.buffer;
+    case TRACE_USE:
+        return sizeof record.use;
+    case TRACE_RANGE:
+        return sizeof record.range;
     case TRACE_STEP:
         return sizeof record.step;
     case TRACE_UNCHANGED:

@@ -1,4 +1,5 @@
-/* What the software CUPTI and NVML get from the software driver, through cuGetExportTable. */
+/* What the software CUPTI, NVML and Sanitizer API get from the software driver, through
+ * cuGetExportTable. */
 #ifndef FRUGAL_SOFTGPU_PRIVATE_H
 #define FRUGAL_SOFTGPU_PRIVATE_H
 
@@ -28,6 +29,20 @@ struct observer {
     void (*finish)(const struct activity *activity);
 };
 
+struct tool_launch {
+    CUcontext context;
+    CUmodule module;
+    CUfunction function;
+    const char *name;
+};
+
+/* A user of the Sanitizer API. Both are called with the driver's lock held. */
+struct tool {
+    void (*module_loaded)(CUcontext context, CUmodule module);
+    /* Returns the first argument of the launch's patches. */
+    const void *(*launching)(const struct tool_launch *launch);
+};
+
 struct card_user {
     uint64_t process, bytes;
 };
@@ -44,6 +59,9 @@ struct private_table {
     void (*observe)(const struct observer *observer);
     /* False if there is no such device. */
     bool (*card_state)(int device, struct card_state *state);
+    /* See sanitizer/instrument.h. The second is for a tool's module_loaded to call. */
+    bool (*attach_tool)(const struct tool *tool);
+    bool (*patch_module)(CUmodule module, const void *image, const char *function);
 };
 
 /* NULL on any other driver. */

@@ -85,7 +85,7 @@ static CUresult allocate(uint64_t bytes, const struct tracked_stream *tracked, C
     struct name *site = callsite_here();
     if (!site)
         return shim.error;
-    if (callsite_is_resident(site->text, bytes))
+    if (callsite_is_resident(bytes))
         return unpaged_allocate(bytes, tracked, address);
     return allocate_movable(bytes, site, tracked, address);
 }

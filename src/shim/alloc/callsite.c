@@ -107,9 +107,8 @@ static bool selects(const char *selector, uint64_t bytes)
            selects_label(selector, latest_native->source) || selects_label(selector, latest_python);
 }
 
-bool callsite_is_resident(const char *site, uint64_t bytes)
+bool callsite_is_resident(uint64_t bytes)
 {
-    (void)site;
     for (const char *given = shim.settings->selectors; *given; given += strlen(given) + 1)
         if (selects(given, bytes))
             return true;

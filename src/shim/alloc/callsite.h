@@ -9,7 +9,7 @@
 struct name *callsite_here(void);
 
 /* Whether a --resident selector, given now or stored in the plan, picks an allocation of BYTES at
- * SITE, which callsite_here has just returned. */
-bool callsite_is_resident(const char *site, uint64_t bytes);
+ * the site that callsite_here has just returned. */
+bool callsite_is_resident(uint64_t bytes);
 
 #endif

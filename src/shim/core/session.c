@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "session/frameworks.h"
 #include "shim/core/state.h"
+#include "shim/core/table.h"
 
 static struct settings settings;
 static char session_path[PATH_MAX], stem[PATH_MAX];
@@ -123,8 +125,38 @@ static bool name_output(const char *name, char expanded[PATH_MAX])
     return !session_name_varies(name) || session_can_write(path, expanded);
 }
 
+/* What tells the ranks of a job apart, and is the same in each run of it. */
+static uint64_t find_role(void)
+{
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                            "SLURM_PROCID", "CUDA_VISIBLE_DEVICES"};
+    char name[PATH_MAX];
+    uint64_t role =
+        session_expand_known(settings.profile, name) ? table_hash(name, strlen(name)) : 0;
+    for (size_t i = 0; i < ARRAY_COUNT(variables); i++) {
+        const char *value = getenv(variables[i]);
+        role = 31 * role + (value ? table_hash(value, strlen(value)) : 0);
+    }
+    return role;
+}
+
+bool session_claim_first_run(char path[PATH_MAX])
+{
+    for (unsigned number = 0;; number++) {
+        char claim[PATH_MAX + 8];
+        snprintf(path, PATH_MAX, "%.4000s/" SESSION_FIRST_RUN, session_path, shim.status->role,
+                 number);
+        snprintf(claim, sizeof claim, "%s.claim", path);
+        if (access(path, R_OK) != 0)
+            return false;
+        if (mkdir(claim, S_IRWXU) == 0)
+            return true;
+    }
+}
+
 bool session_name_outputs(void)
 {
+    shim.status->role = find_role();
     notice_frameworks();
     return name_output(settings.profile, shim.status->profile) &&
            name_output(settings.report, shim.status->report);

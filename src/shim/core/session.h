@@ -2,6 +2,7 @@
 #ifndef FRUGAL_SHIM_CORE_SESSION_H
 #define FRUGAL_SHIM_CORE_SESSION_H
 
+#include <limits.h>
 #include <stdbool.h>
 
 /* Joins unless it has, setting `driver` and shim's settings, status, card and stats. False if it
@@ -14,6 +15,10 @@ bool session_is_joined(void);
 
 /* Expands the names of the files to write. Reports and returns false on failure. */
 bool session_name_outputs(void);
+
+/* In the second run of --ranges, sets PATH to the first run's profile of this process. False if
+ * there is none. Call it once, after session_name_outputs. */
+bool session_claim_first_run(char path[PATH_MAX]);
 
 /* The folder that the launcher made. */
 const char *session_folder(void);

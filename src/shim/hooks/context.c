@@ -5,13 +5,14 @@
 #include "shim/hooks/hook.h"
 #include "shim/lifecycle/lifecycle.h"
 #include "shim/pager/peer.h"
+#include "shim/record/recorder.h"
 #include "shim/stream/streams.h"
 
 HOOK(cuInit, , 2000, (unsigned flags), (flags))
 {
-    CUresult result = real(flags);
-    session_join();
-    return result;
+    if (session_join())
+        recorder_prepare();
+    return real(flags);
 }
 
 /* Any context has gone: CONTEXT, or if that is NULL the primary one of DEVICE. */

@@ -50,13 +50,39 @@ HOOK(cuTexRefSetAddress2D, _v3, 4010,
     return result == CUDA_SUCCESS ? real(texture, shape, address, pitch) : result;
 }
 
-static CUresult note_map(CUresult result, const CUtensorMap *map, uintptr_t address)
+static CUresult note_map(CUresult result, const CUtensorMap *map, uintptr_t address,
+                         uint64_t extent)
 {
     if (shim.running && hook_lock_after(result)) {
-        pointer_scan_note_tensor_map(map, address);
+        pointer_scan_note_tensor_map(map, address, extent);
         shim_unlock();
     }
     return result;
+}
+
+/* The innermost dimension has no stride of its own. It is counted as if its elements were of the
+ * widest type, but as no longer than the next dimension's stride. */
+static CUresult note_encoded(CUresult result, const CUtensorMap *map, const void *address,
+                             cuuint32_t rank, const cuuint64_t *sizes, const cuuint64_t *strides)
+{
+    if (result != CUDA_SUCCESS)
+        return result;
+    uint64_t extent = sizes[0] * sizeof(double);
+    if (rank > 1 && strides[0])
+        extent = min_u64(extent, strides[0]);
+    for (cuuint32_t i = 1; i < rank; i++)
+        extent += (sizes[i] - 1) * strides[i - 1];
+    return note_map(result, map, (uintptr_t)address, extent);
+}
+
+static uint64_t extent_of(const CUtensorMap *map)
+{
+    uint64_t extent = 0;
+    if (map && hook_lock_after(CUDA_SUCCESS)) {
+        extent = pointer_scan_tensor_extent(map);
+        shim_unlock();
+    }
+    return extent;
 }
 
 HOOK(cuTensorMapEncodeTiled, , 12000,
@@ -66,9 +92,9 @@ HOOK(cuTensorMapEncodeTiled, , 12000,
       CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill),
      (map, type, rank, address, sizes, strides, box, steps, interleave, swizzle, promotion, fill))
 {
-    return note_map(real(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle,
-                         promotion, fill),
-                    map, (uintptr_t)address);
+    return note_encoded(real(map, type, rank, address, sizes, strides, box, steps, interleave,
+                             swizzle, promotion, fill),
+                        map, address, rank, sizes, strides);
 }
 
 HOOK(cuTensorMapEncodeIm2col, , 12000,
@@ -80,9 +106,9 @@ HOOK(cuTensorMapEncodeIm2col, , 12000,
      (map, type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave,
       swizzle, promotion, fill))
 {
-    return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
-                         steps, interleave, swizzle, promotion, fill),
-                    map, (uintptr_t)address);
+    return note_encoded(real(map, type, rank, address, sizes, strides, lower, upper, channels,
+                             pixels, steps, interleave, swizzle, promotion, fill),
+                        map, address, rank, sizes, strides);
 }
 
 HOOK(cuTensorMapEncodeIm2colWide, , 12080,
@@ -94,9 +120,9 @@ HOOK(cuTensorMapEncodeIm2colWide, , 12080,
      (map, type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave,
       mode, swizzle, promotion, fill))
 {
-    return note_map(real(map, type, rank, address, sizes, strides, lower, upper, channels, pixels,
-                         steps, interleave, mode, swizzle, promotion, fill),
-                    map, (uintptr_t)address);
+    return note_encoded(real(map, type, rank, address, sizes, strides, lower, upper, channels,
+                             pixels, steps, interleave, mode, swizzle, promotion, fill),
+                        map, address, rank, sizes, strides);
 }
 
 /* It changes the bytes by which a map is recognised. */
@@ -109,10 +135,12 @@ HOOK(cuTensorMapSetAllocationClass, , 13050,
         address = pointer_scan_tensor_map(map);
         shim_unlock();
     }
-    return note_map(real(map, wanted, given), map, address);
+    uint64_t extent = extent_of(map);
+    return note_map(real(map, wanted, given), map, address, extent);
 }
 
 HOOK(cuTensorMapReplaceAddress, , 12000, (CUtensorMap * map, void *address), (map, address))
 {
-    return note_map(real(map, address), map, (uintptr_t)address);
+    uint64_t extent = extent_of(map);
+    return note_map(real(map, address), map, (uintptr_t)address, extent);
 }

@@ -205,6 +205,7 @@ void lifecycle_stop(void)
     vmm_stop();
     pager_stop();
     store_stop();
+    recorder_stop();
     arena_stop();
     shim.context = NULL;
     shim.error = CUDA_SUCCESS;

@@ -82,11 +82,14 @@ void arena_stop(void)
     arena = (struct arena){0};
 }
 
+struct paged_buffer *arena_owner(CUdeviceptr address)
+{
+    return arena_contains(address) ? owners[(address - arena.base) >> shift] : NULL;
+}
+
 struct paged_buffer *arena_near(CUdeviceptr address)
 {
-    if (!arena_contains(address))
-        return NULL;
-    struct paged_buffer *owner = owners[(address - arena.base) >> shift];
+    struct paged_buffer *owner = arena_owner(address);
     return owner && !owner->freed ? owner : NULL;
 }
 

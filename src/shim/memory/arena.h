@@ -34,6 +34,9 @@ static inline bool arena_resembles_integers(CUdeviceptr address)
  * counts from 1 does; or NULL. */
 struct paged_buffer *arena_near(CUdeviceptr address);
 
+/* The same, even if the buffer is being freed. */
+struct paged_buffer *arena_owner(CUdeviceptr address);
+
 /* The live buffer that has a byte at ADDRESS, or NULL. */
 struct paged_buffer *arena_find(CUdeviceptr address);
 

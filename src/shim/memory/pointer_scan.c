@@ -13,6 +13,7 @@
 struct tensor_map {
     struct entry entry; /* keyed by a hash of its bytes */
     CUdeviceptr target;
+    uint64_t extent;
     struct tensor_map *next;
 };
 
@@ -105,7 +106,22 @@ void pointer_scan_data(const void *bytes, size_t size, size_t surely, pointer_vi
                          visit, context);
 }
 
-void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address)
+uint64_t pointer_scan_tensor_extent(const void *map)
+{
+    const struct tensor_map *noted = table_find(tensor_maps, table_hash(map, sizeof(CUtensorMap)));
+    return noted ? noted->extent : UINT64_MAX;
+}
+
+uint64_t pointer_scan_extent_at(const struct paged_buffer *buffer, uint64_t offset)
+{
+    uint64_t extent = 0;
+    for (const struct tensor_map *map = buffer->tensor_maps; map; map = map->next)
+        if (map->target == buffer->address + offset)
+            extent = max_u64(extent, map->extent);
+    return min_u64(extent, buffer->size - min_u64(offset, buffer->size));
+}
+
+void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address, uint64_t extent)
 {
     struct paged_buffer *target = arena_near(address);
     uint64_t hash = table_hash(map, sizeof *map);
@@ -114,6 +130,7 @@ void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address)
     struct tensor_map *noted = table_create(&tensor_maps, hash, sizeof *noted);
     if (noted) {
         noted->target = address;
+        noted->extent = extent;
         LL_PREPEND(target->tensor_maps, noted);
     }
 }

@@ -19,10 +19,16 @@ void pointer_scan_data(const void *bytes, size_t size, size_t surely, pointer_vi
                        void *context);
 
 /* MAP, which is opaque, describes memory at ADDRESS. */
-void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address);
+void pointer_scan_note_tensor_map(const CUtensorMap *map, CUdeviceptr address, uint64_t extent);
 
 /* The address that was noted for MAP, or 0. */
 CUdeviceptr pointer_scan_tensor_map(const void *map);
+
+/* How many bytes from that address it can reach, or UINT64_MAX if it was not noted. */
+uint64_t pointer_scan_tensor_extent(const void *map);
+
+/* The most bytes of BUFFER that a tensor map which points at OFFSET can reach, or 0. */
+uint64_t pointer_scan_extent_at(const struct paged_buffer *buffer, uint64_t offset);
 
 /* BUFFER's table, which is made if it has none. Fails the shim and returns NULL if it cannot. */
 struct pointer_table *pointer_scan_table_of(struct paged_buffer *buffer);

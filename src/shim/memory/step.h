@@ -21,6 +21,7 @@ struct live_step {
 
     /* The recorder's. */
     bool recorded;
+    bool has_footprints; /* from the first run of --ranges */
     uint64_t entered;
 };
 

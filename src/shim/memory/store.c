@@ -38,6 +38,9 @@ bool store_start(const struct plan *plan)
     if (ordinal >= 0 && !vmm_open_peer(ordinal, &available))
         return false;
     store.limits[AT_PEER] = available - available / PEER_MARGIN;
+    shim.card->store.present = ordinal >= 0;
+    shim.card->store.device = (uint32_t)ordinal;
+    shim.card->store.capacity = store.limits[AT_PEER];
     return true;
 }
 

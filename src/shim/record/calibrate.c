@@ -10,44 +10,53 @@
 #define REPEATS 8
 #define TINY_BYTES 8
 
+/* Each handle has a half for each direction. */
 struct rig {
-    struct handle *handle; /* a half for each direction */
-    char *host;
+    struct handle *near; /* on the device */
+    struct handle *far;  /* across the link, or NULL to copy within the device */
     CUstream streams[2];
     CUevent starts[2], ends[2];
 };
 
-static bool queue_copies(const struct rig *rig, enum direction direction, size_t bytes)
+static bool queue_copy(const struct rig *rig, enum direction direction, uint64_t bytes)
 {
-    size_t offset = direction == TO_HOST ? rig->handle->size / 2 : 0;
-    CUdeviceptr device = rig->handle->alias + offset;
+    uint64_t half = rig->near->size / 2;
     CUstream stream = rig->streams[direction];
-    bool queued = MUST(cuEventRecord, rig->starts[direction], stream);
+    if (!rig->far)
+        return MUST(cuMemcpyDtoDAsync, rig->near->alias + half, rig->near->alias, bytes, stream);
+    return direction == TO_HOST ? handle_copy(rig->far, half, rig->near, half, bytes, stream)
+                                : handle_copy(rig->near, 0, rig->far, 0, bytes, stream);
+}
+
+static bool queue_copies(const struct rig *rig, enum direction direction, uint64_t bytes)
+{
+    bool queued = MUST(cuEventRecord, rig->starts[direction], rig->streams[direction]);
     for (int i = 0; queued && i < REPEATS; i++)
-        queued = direction == TO_HOST
-                     ? MUST(cuMemcpyDtoHAsync, rig->host + offset, device, bytes, stream)
-                     : MUST(cuMemcpyHtoDAsync, device, rig->host + offset, bytes, stream);
-    return queued && MUST(cuEventRecord, rig->ends[direction], stream);
+        queued = queue_copy(rig, direction, bytes);
+    return queued && MUST(cuEventRecord, rig->ends[direction], rig->streams[direction]);
+}
+
+static bool time_one_copy(const struct rig *rig, enum direction direction, double *ns)
+{
+    float milliseconds = 0;
+    bool timed =
+        MUST(cuEventSynchronize, rig->ends[direction]) &&
+        MUST(cuEventElapsedTime, &milliseconds, rig->starts[direction], rig->ends[direction]);
+    *ns = milliseconds * 1e6 / REPEATS;
+    return timed;
 }
 
 /* Sets the time of one copy of BYTES each way, with both directions busy. */
-static bool time_copies(const struct rig *rig, size_t bytes, double ns[2])
+static bool time_copies(const struct rig *rig, uint64_t bytes, double ns[2])
 {
-    if (!queue_copies(rig, TO_DEVICE, bytes) || !queue_copies(rig, TO_HOST, bytes))
-        return false;
-    for (int direction = 0; direction < 2; direction++) {
-        float milliseconds;
-        if (!MUST(cuEventSynchronize, rig->ends[direction]) ||
-            !MUST(cuEventElapsedTime, &milliseconds, rig->starts[direction], rig->ends[direction]))
-            return false;
-        ns[direction] = milliseconds * 1e6 / REPEATS;
-    }
-    return true;
+    return queue_copies(rig, TO_DEVICE, bytes) && queue_copies(rig, TO_HOST, bytes) &&
+           time_one_copy(rig, TO_DEVICE, &ns[TO_DEVICE]) &&
+           time_one_copy(rig, TO_HOST, &ns[TO_HOST]);
 }
 
-static bool measure_link(const struct rig *rig)
+static bool time_link(const struct rig *rig, struct link link[2])
 {
-    size_t bytes = rig->handle->size / 2;
+    uint64_t bytes = rig->near->size / 2;
     double tiny[2], large[2];
     /* The first round only warms the link up. */
     if (!time_copies(rig, bytes, large) || !time_copies(rig, TINY_BYTES, tiny) ||
@@ -55,10 +64,42 @@ static bool measure_link(const struct rig *rig)
         return false;
     for (int direction = 0; direction < 2; direction++) {
         double latency = fmin(tiny[direction], large[direction] / 2);
-        shim.card->link[direction] = (struct link){
+        link[direction] = (struct link){
             round((double)(bytes - TINY_BYTES) * 1e9 / fmax(large[direction] - latency, 1)),
             round(latency)};
     }
+    return true;
+}
+
+/* Returns the driver's error if there is no memory at LOCATION, without failing the shim. */
+static CUresult measure_link(struct rig rig, enum location location, struct link link[2])
+{
+    CUresult result = handle_create(location, rig.near->size, &rig.far);
+    if (result != CUDA_SUCCESS)
+        return result;
+    bool measured = handle_give_alias(rig.far) && time_link(&rig, link) && handle_release(rig.far);
+    return measured ? CUDA_SUCCESS : shim.error;
+}
+
+static bool measure_links(const struct rig *rig)
+{
+    struct card *card = shim.card;
+    if (!shim_check(measure_link(*rig, AT_HOST, card->link), "locking host memory"))
+        return false;
+    /* A store that is full sends everything to the host. */
+    if (card->store.present && measure_link(*rig, AT_PEER, card->store.link) != CUDA_SUCCESS)
+        memcpy(card->store.link, card->link, sizeof card->link);
+    return !shim.error;
+}
+
+/* A copy reads and writes each byte. */
+static bool measure_memory(const struct rig *rig)
+{
+    uint64_t half = rig->near->size / 2;
+    double ns;
+    if (!queue_copies(rig, TO_DEVICE, half) || !time_one_copy(rig, TO_DEVICE, &ns))
+        return false;
+    shim.card->memory_bytes_per_second = 2 * (double)half * 1e9 / fmax(ns, 1);
     return true;
 }
 
@@ -87,15 +128,15 @@ bool calibrate(void)
 {
     uint64_t size = min_u64(shim.chunk, residency_budget() / shim.granularity * shim.granularity);
     size = max_u64(size, shim.granularity);
-    struct rig rig;
-    bool ready = shim_check(handle_create(AT_DEVICE, size, &rig.handle), "cuMemCreate") &&
-                 handle_give_alias(rig.handle) && MUST(cuMemHostAlloc, (void **)&rig.host, size, 0);
+    struct rig rig = {0};
+    bool ready = shim_check(handle_create(AT_DEVICE, size, &rig.near), "cuMemCreate") &&
+                 handle_give_alias(rig.near);
     usage_note_peak();
     for (int direction = 0; ready && direction < 2; direction++)
         ready =
             MUST(cuStreamCreateWithPriority, &rig.streams[direction], CU_STREAM_NON_BLOCKING, 0) &&
             MUST(cuEventCreate, &rig.starts[direction], 0) &&
             MUST(cuEventCreate, &rig.ends[direction], 0);
-    return ready && measure_link(&rig) && measure_mapping(rig.handle) &&
-           handle_release(rig.handle) && MUST(cuMemFreeHost, rig.host);
+    return ready && measure_links(&rig) && measure_memory(&rig) && measure_mapping(rig.near) &&
+           handle_release(rig.near);
 }

@@ -1,10 +1,14 @@
 #include "shim/record/recorder.h"
 
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "shim/record/calibrate.h"
 #include "shim/record/cupti.h"
+#include "shim/record/first_run.h"
+#include "shim/record/measure.h"
+#include "shim/record/sanitizer.h"
 #include "shim/record/trace.h"
 #include "shim/record/write_detect.h"
 #include "shim/stream/streams.h"
@@ -22,8 +26,10 @@ static pthread_cond_t flusher_stopped = PTHREAD_COND_INITIALIZER;
 static void flush(bool forced)
 {
     write_detect_collect();
+    measure_collect();
     shim_unlock();
-    cupti_flush(forced);
+    if (!shim.settings->measure)
+        cupti_flush(forced);
     trace_flush();
     shim_lock();
 }
@@ -38,16 +44,41 @@ static void flush_regularly(void *unused)
     }
 }
 
+void recorder_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (shim.settings->measure)
+        pthread_once(&once, sanitizer_start);
+}
+
+/* The Sanitizer API excludes CUPTI. A profile must have a link, so it is given a nominal one. */
+static bool start_measuring(void)
+{
+    shim.card->link[TO_DEVICE] = shim.card->link[TO_HOST] = (struct link){1, 0};
+    shim.card->store.present = false;
+    if (!shim.card->in_place)
+        message("--ranges: without work in place, a kernel still needs its buffers whole");
+    return !shim.status->trace_lost;
+}
+
+static bool start_timing(void)
+{
+    if (shim.settings->ranges)
+        first_run_load();
+    return cupti_start() && calibrate();
+}
+
 bool recorder_start(const char *trace)
 {
     if (!started) {
         started = true;
-        recording = trace_open(trace) && cupti_start() && calibrate();
+        recording =
+            trace_open(trace) && (shim.settings->measure ? start_measuring() : start_timing());
         if (!recording) {
             shim.status->trace_lost = true;
             return false;
         }
-        shim.stats->start_ns = resumed = cupti_clock();
+        shim.stats->start_ns = resumed = recorder_clock();
     }
     return !recording || (flusher_runs = shim_spawn(flush_regularly, NULL, &flusher));
 }
@@ -57,7 +88,7 @@ void recorder_settle(void)
     if (!recording || !shim.running)
         return;
     streams_wait();
-    shim.stats->end_ns = cupti_clock();
+    shim.stats->end_ns = recorder_clock();
     flush(true);
 }
 
@@ -71,6 +102,11 @@ void recorder_pause(void)
     write_detect_stop();
 }
 
+void recorder_stop(void)
+{
+    measure_stop();
+}
+
 void recorder_complete(void)
 {
     if (!recording)
@@ -81,16 +117,23 @@ void recorder_complete(void)
     shim.status->ended = !shim.error;
 }
 
+/* The second run of --ranges is faster, so it stops at the step at which the first did. */
+static bool stop_is_due(void)
+{
+    const struct settings *settings = shim.settings;
+    uint64_t steps = settings->stop_steps;
+    if (steps || first_run_was_stopped(&steps))
+        return shim.stats->steps >= steps;
+    return (double)(resumed - shim.stats->start_ns) >= settings->stop_ns;
+}
+
 void recorder_stop_if_due(void)
 {
     const struct settings *settings = shim.settings;
     if (!settings->stop_steps && settings->stop_ns <= 0)
         return;
     shim_lock();
-    bool due =
-        recording && !shim.status->stopped &&
-        (settings->stop_steps ? shim.stats->steps >= settings->stop_steps
-                              : (double)(resumed - shim.stats->start_ns) >= settings->stop_ns);
+    bool due = recording && !shim.status->stopped && stop_is_due();
     if (due) {
         shim.status->stopped = true;
         recorder_complete();
@@ -103,7 +146,11 @@ void recorder_stop_if_due(void)
 
 uint64_t recorder_clock(void)
 {
-    return recording ? cupti_clock() : 0;
+    if (!recording || !shim.settings->measure)
+        return recording ? cupti_clock() : 0;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static uint32_t number_of(struct name *name)
@@ -122,21 +169,55 @@ static void write_number(enum trace_tag tag, uint32_t number)
         trace_write(tag, &(union trace_record){.number = number});
 }
 
-void recorder_allocate(const struct paged_buffer *buffer, struct name *site)
+void recorder_allocate(struct paged_buffer *buffer, struct name *site)
 {
-    if (recording)
-        trace_write(TRACE_BUFFER,
-                    &(union trace_record){.buffer = {buffer->live.bytes, number_of(site)}});
+    if (!recording)
+        return;
+    trace_write(TRACE_BUFFER,
+                &(union trace_record){.buffer = {buffer->live.bytes, number_of(site)}});
+    if (shim.settings->measure)
+        measure_allocate(buffer);
+    else if (shim.settings->ranges)
+        first_run_allocate(buffer);
 }
 
 void recorder_free(const struct paged_buffer *buffer)
 {
     write_number(TRACE_FREE, buffer->id);
+    measure_free(buffer);
+    first_run_free(buffer);
 }
 
 void recorder_keep(const struct paged_buffer *buffer)
 {
     write_number(TRACE_KEPT, buffer->id);
+}
+
+static void write_working_set(const struct live_step *step)
+{
+    _Static_assert(TRACE_OFFSETS == OPERAND_OFFSETS, "a trace holds all of an operand's offsets");
+    const struct working_set *set = &step->working_set;
+    WORKING_SET_EACH (operand, set) {
+        union trace_record record = {.use = {.buffer = operand->buffer->id}};
+        if (step->kind == STEP_KERNEL && shim.settings->ranges) {
+            record.use.offset_count = operand->offset_count;
+            memcpy(record.use.offsets, operand->offsets, sizeof operand->offsets);
+        }
+        trace_write(TRACE_USE, &record);
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        trace_write_run(step->number, part_operand(set, part)->buffer->id, part->offset,
+                        part->bytes, part->kind == PART_WRITTEN);
+    }
+}
+
+static void prepare_ranges(struct live_step *step)
+{
+    step->has_footprints = !shim.settings->measure && first_run_step(step);
+    if (shim.settings->measure && step->kind == STEP_KERNEL)
+        measure_prepare(step);
+    if (step->kind == STEP_KERNEL || (step->kind == STEP_GRAPH && !step->nodes))
+        working_set_add_hidden(&step->working_set, false);
 }
 
 void recorder_step(struct live_step *step)
@@ -153,33 +234,42 @@ void recorder_step(struct live_step *step)
                                                            .stream = step->tracked->number,
                                                            .nodes = step->nodes,
                                                            .node = step->node}});
-    WORKING_SET_EACH(operand, &step->working_set)
-    {
-        write_number(TRACE_USE, operand->buffer->id);
-    }
+    write_working_set(step);
     for (size_t i = 0; i < step->after_count; i++)
         write_number(TRACE_AFTER, step->after[i]);
+    if (shim.settings->ranges)
+        prepare_ranges(step);
 }
 
-static bool is_timed(const struct live_step *step)
+static bool does_work(const struct live_step *step)
 {
     return step->recorded && step->kind != STEP_OTHER && !step->nodes;
 }
 
 void recorder_before(const struct live_step *step)
 {
-    if (!is_timed(step))
+    if (!does_work(step))
         return;
+    if (shim.settings->measure) {
+        measure_before(step);
+        return;
+    }
     write_detect_before(step);
     if (!step->continued)
-        trace_write(TRACE_CALLED, &(union trace_record){.called = {cupti_clock(), step->number}});
+        trace_write(TRACE_CALLED,
+                    &(union trace_record){
+                        .called = {cupti_clock(), step->working_set.in_place, step->number}});
     cupti_enter(step->number);
 }
 
 void recorder_after(const struct live_step *step)
 {
-    if (!is_timed(step))
+    if (!does_work(step))
         return;
+    if (shim.settings->measure) {
+        measure_after(step);
+        return;
+    }
     cupti_leave();
     if (!shim.error)
         write_detect_after(step);

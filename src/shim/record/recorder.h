@@ -4,15 +4,21 @@
 
 #include "shim/memory/step.h"
 
-/* Starts, or goes on in a new context. JOURNAL is the file's path. Reports and returns false on
+/* Call it before the driver is initialised. Needs no lock. */
+void recorder_prepare(void);
+
+/* Starts, or goes on in a new context. TRACE is the file's path. Reports and returns false on
  * failure. */
 bool recorder_start(const char *trace);
 
 /* Waits for the program's work, and puts all that is known of it in the trace. */
 void recorder_settle(void);
 
-/* The context is going. */
+/* The context may be about to end. */
 void recorder_pause(void);
+
+/* It has ended. */
+void recorder_stop(void);
 
 /* Settles, and marks the trace as one that may end here. */
 void recorder_complete(void);
@@ -22,11 +28,11 @@ void recorder_stop_if_due(void);
 
 uint64_t recorder_clock(void);
 
-void recorder_allocate(const struct paged_buffer *buffer, struct name *site);
+void recorder_allocate(struct paged_buffer *buffer, struct name *site);
 void recorder_free(const struct paged_buffer *buffer);
 void recorder_keep(const struct paged_buffer *buffer);
 
-/* STEP has its number. */
+/* STEP has its number. Under --ranges its working set is narrowed, and it may wait. */
 void recorder_step(struct live_step *step);
 
 /* Around the driver's call, in the same thread, with STEP's working set pinned. Both may wait. */

@@ -64,17 +64,16 @@ static void ask(const struct live_step *step, struct paged_buffer *buffer, uint3
     buffer->digested = true;
 }
 
-/* A copy or memset says what it writes. */
+/* A copy or memset says what it writes, and so do measured footprints. */
 static bool is_in_doubt(const struct live_step *step, const struct operand *operand)
 {
     return (step->kind == STEP_KERNEL || step->kind == STEP_GRAPH) && !operand->writes &&
-           operand_is_whole(operand) && !operand->buffer->kept;
+           operand->reach == REACH_WHOLE && !step->has_footprints && !operand->buffer->kept;
 }
 
 void write_detect_before(const struct live_step *step)
 {
-    WORKING_SET_EACH(operand, &step->working_set)
-    {
+    WORKING_SET_EACH (operand, &step->working_set) {
         if (is_in_doubt(step, operand) && !operand->buffer->digested)
             ask(step, operand->buffer, NO_STEP);
     }
@@ -82,11 +81,10 @@ void write_detect_before(const struct live_step *step)
 
 void write_detect_after(const struct live_step *step)
 {
-    WORKING_SET_EACH(operand, &step->working_set)
-    {
+    WORKING_SET_EACH (operand, &step->working_set) {
         if (is_in_doubt(step, operand))
             ask(step, operand->buffer, step->number);
-        else if (operand->writes)
+        else if (operand->writes || step->has_footprints || operand->reach == REACH_NARROWED)
             operand->buffer->digested = false;
         else if (!step->continued)
             trace_write(TRACE_UNCHANGED,

@@ -1,6 +1,7 @@
 /* Runs a kernel in the interpreter, on the driver's memory, and works out how long it took. */
 #include <math.h>
 
+#include "../sanitizer/instrument.h"
 #include "base/message.h"
 #include "call.h"
 #include "dry.h"
@@ -111,6 +112,7 @@ uint64_t kernel_run(const struct work *work)
     struct ptx_usage usage = {0};
     if (!settings.dry || !dry_perform(work, kernel_function(work)->code, &usage))
         interpret(work, &usage);
+    instrument_finish(work);
     (*(kernel_is_digest(work) ? &tally.digests : &tally.kernels))++;
     return duration_of(&usage);
 }

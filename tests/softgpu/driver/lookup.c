@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "../private.h"
+#include "../sanitizer/instrument.h"
 #include "base/message.h"
 #include "call.h"
 #include "card.h"
@@ -94,8 +95,9 @@ static bool private_card_state(int device, struct card_state *state)
 
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
-    static const struct private_table ours = {private_now, private_is_initialized, private_observe,
-                                              private_card_state};
+    static const struct private_table ours = {private_now,       private_is_initialized,
+                                              private_observe,   private_card_state,
+                                              instrument_attach, instrument_patch_module};
     REQUIRE(table && id);
     *table = memcmp(id, &private_table_id, sizeof *id) == 0 ? &ours : NULL;
     return *table ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;

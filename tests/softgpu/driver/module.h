@@ -27,6 +27,8 @@ struct module {
     struct function *functions;
     /* Whether it has the shim's digest kernels. */
     bool has_digest;
+    /* Whether a tool of the Sanitizer API has been told of it, and has patched it. */
+    bool announced, patched;
     struct library *library;
     struct module *next;
 };

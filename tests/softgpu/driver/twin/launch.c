@@ -1,4 +1,5 @@
 /* The calls that give a stream any work but a copy or a memset. */
+#include "../../sanitizer/instrument.h"
 #include "../call.h"
 #include "../graph.h"
 #include "../kernel.h"
@@ -32,6 +33,8 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
     TRY(kernel_prepare(&shape, stream->context, &work));
     for (unsigned i = 0; i < config->numAttrs; i++)
         kernel_set_attribute(&work, config->attrs[i].id, &config->attrs[i].value);
+    if (capture_status(stream) == CU_STREAM_CAPTURE_STATUS_NONE)
+        instrument_launch(&work);
     return stream_issue(stream, &work, NULL);
 }
 

@@ -1,0 +1,80 @@
+#include "shim/record/access_decode.h"
+
+#include "shim/memory/arena.h"
+#include "shim/record/trace.h"
+
+struct owner {
+    CUdeviceptr address;
+    uint64_t size;
+    uint32_t id;
+    uint32_t next_step; /* when it was freed */
+};
+
+/* In the order in which they were freed. */
+static struct owner *freed;
+static size_t freed_count, freed_capacity;
+
+void access_decode_remember(const struct paged_buffer *buffer, uint32_t next_step)
+{
+    if (shim_have_memory(ARRAY_RESERVE(freed, freed_capacity, freed_count + 1)))
+        freed[freed_count++] = (struct owner){buffer->address, buffer->size, buffer->id, next_step};
+}
+
+void access_decode_forget(uint32_t oldest_step)
+{
+    size_t stale = 0;
+    while (stale < freed_count && freed[stale].next_step <= oldest_step)
+        stale++;
+    freed_count -= stale;
+    if (stale)
+        memmove(freed, freed + stale, freed_count * sizeof *freed);
+}
+
+/* The buffer that had ADDRESS during STEP. Its size is 0 if there was none. */
+static struct owner owner_at(CUdeviceptr address, uint32_t step)
+{
+    for (size_t i = 0; i < freed_count; i++)
+        if (freed[i].next_step > step && address - freed[i].address < freed[i].size)
+            return freed[i];
+    const struct paged_buffer *buffer = arena_owner(address);
+    if (!buffer || address - buffer->address >= buffer->size)
+        return (struct owner){0};
+    return (struct owner){buffer->address, buffer->size, buffer->id, NO_STEP};
+}
+
+/* How far into GRANULE the kernel read or wrote, or 0. */
+static uint64_t mark_of(const struct access_table *table, uint64_t granule, bool writes)
+{
+    const uint32_t *written = (const uint32_t *)(table + 1), *read = written + table->granules;
+    if (granule >= table->granules)
+        return 0;
+    return writes ? written[granule] : (uint64_t)(read[granule / 32] >> granule % 32 & 1) << table->shift;
+}
+
+/* Buffers never adjoin, so each run of marked granules lies in one. */
+static void decode_runs(const struct access_table *table, uint32_t step, bool writes)
+{
+    struct owner owner = {0};
+    for (uint64_t granule = 0; granule < table->granules; granule++) {
+        if (!mark_of(table, granule, writes))
+            continue;
+        CUdeviceptr start = table->base + (granule << table->shift);
+        while (mark_of(table, granule + 1, writes))
+            granule++;
+        CUdeviceptr end = table->base + (granule << table->shift) + mark_of(table, granule, writes);
+        if (start - owner.address >= owner.size)
+            owner = owner_at(start, step);
+        if (owner.size)
+            trace_write_run(step, owner.id, start - owner.address,
+                            min_u64(end, owner.address + owner.size) - start, writes);
+    }
+}
+
+void access_decode(const struct access_table *table, uint32_t step)
+{
+    if (!table->reached)
+        return;
+    decode_runs(table, step, false);
+    decode_runs(table, step, true);
+    trace_write(TRACE_MEASURED, &(union trace_record){.number = step});
+}

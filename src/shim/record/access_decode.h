@@ -1,0 +1,22 @@
+/* Turns the marks in a kernel's access table into ranges of buffers in the trace. */
+#ifndef FRUGAL_SHIM_RECORD_ACCESS_DECODE_H
+#define FRUGAL_SHIM_RECORD_ACCESS_DECODE_H
+
+#include "shim/memory/buffer.h"
+#include "shim/record/access_table.h"
+
+static inline uint64_t access_table_bytes(const struct access_table *table)
+{
+    return sizeof *table + ((uint64_t)table->granules + table->granules / 32) * sizeof(uint32_t);
+}
+
+/* Writes nothing if the kernel ran without the patch, so its step keeps whole buffers. */
+void access_decode(const struct access_table *table, uint32_t step);
+
+/* BUFFER is being freed while the steps before NEXT_STEP may still have to be decoded. */
+void access_decode_remember(const struct paged_buffer *buffer, uint32_t next_step);
+
+/* No step before OLDEST_STEP is left to decode. */
+void access_decode_forget(uint32_t oldest_step);
+
+#endif

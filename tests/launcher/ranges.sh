@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# frugal-profile --ranges: what it measures, and how its two runs behave.
+# shellcheck source=tests/launcher/lib.sh
+. "${FRUGAL_SOURCE:?}/tests/launcher/lib.sh"
+
+needs_software_driver "give these exact footprints"
+part=$((4 * granule))
+
+# step NAME: the first step of that name, in the file `step`.
+step() {
+    grep -m 1 "name: $1," profile.yaml | tr -d ' ' | tr '[]' '()' >step
+}
+
+# has TEXT
+has() {
+    grep -Fq -- "$1" step || fail "no $1 in $(<step)"
+}
+
+measures_exactly() {
+    profile --ranges --limit "$limit" -- slab matrix append hidden
+    kept_to_limit
+    really_paged
+    lacks err differ
+    contains profile.yaml '^frugal-profile: 2'
+    step scale_rows
+    has "reads:(($granule,$granule,$part,16)),writes:(($granule,$granule,$part,16))"
+    step mix
+    has "reads:((0,$((2 * part)))),writes:(($part,$part)),offsets:(0,$part)}"
+    step append
+    has "writes:((0,$granule)),offsets:(0),varies:true"
+    step reach
+    has "{buffer:3,offsets:(0)}"
+    has "{buffer:2,reads:((0,$part)),hidden:true}"
+}
+
+# A plain profile has the bytes of each copy and memset, and ends with the command to run.
+plain slab sweep
+profile -- slab sweep
+contains profile.yaml '^frugal-profile: 1'
+contains profile.yaml "kind: memset.*writes: \[\[$((15 * part)), $part\]\]"
+contains profile.yaml "kind: to-host.*reads: \[\[$part, $part\]\]"
+contains err 'from slab(\.c:[0-9]+ |:)'
+tail -n 1 err >last
+contains last ': frugal-profile --ranges -o profile.yaml --report report.yaml -- slab sweep$'
+
+limit=$((fixed + 8 * part))
+plain slab matrix append hidden
+fewer_seeds 3
+each_schedule measures_exactly
+lacks err 'frugal-profile --ranges'
+
+# The second run pages by the footprints, so no step of a sweep runs in place.
+plain slab sweep sweep
+profile --ranges --limit "$limit" -- slab sweep sweep
+check "report[in-place-steps] == 0"
+lacks profile.yaml 'estimated|varies'
+plan
+replay -- slab sweep sweep
+
+# Both runs get the same input, from a file or from a pipe that stays open, and one's output shows.
+echo 2 >two
+same frugal-profile --ranges -o profile.yaml -- slab input <two
+lacks err differ
+mkfifo open
+exec 3<>open
+echo 2 >&3
+same frugal-profile --ranges -o profile.yaml -- slab input <open
+lacks err differ
+exec 3>&-
+
+# Where the runs differ, it says so. The steps before that keep their footprints.
+ends 0 frugal-profile --ranges -o profile.yaml -- slab sweep once sweep
+contains err 'differ at step 31: the first ran scale_rows, and the second mix'
+holds "$(grep -c 'name: mix.*touches' profile.yaml) == 15 && $(grep -c 'name: mix' profile.yaml) == 30"
+rm ran
+ends 0 frugal-profile --ranges -o profile.yaml -- sh -c 'test -e ran || slab once; slab sweep'
+contains err 'differ at step 16'
+
+# Each rank has its own footprints.
+ends 0 frugal-profile --ranges -o 'rank%q{RANK}.yaml' -- \
+    sh -c 'RANK=0 slab sweep & RANK=1 slab matrix; wait'
+lacks err differ
+contains rank0.yaml 'name: mix.*touches'
+contains rank1.yaml 'name: scale_rows.*touches'
+
+ends 0 frugal-profile --ranges --stop-after 20 -o profile.yaml -- slab sweep
+contains err 'wrote profile.yaml: 20 steps'
+lacks err differ
+
+# With no second run there is no profile, and the first's output is not lost.
+# shellcheck disable=SC2016 # for the inner shell
+ends 143 frugal-profile --ranges -o none.yaml -- sh -c 'slab sweep sweep; kill $$'
+unchanged
+contains err 'first run was cut short'
+ends 3 frugal-profile --ranges -o none.yaml -- sh -c 'echo once; exit 3'
+[[ $(<out) == once && ! -e none.yaml ]] || fail "the output is $(<out)"
+
+# A toolkit may supply NVIDIA's library, which then refuses the software driver.
+mkdir without
+ln -s "$driver_folder"/lib{cuda.so.1,cupti.so.13} without
+LD_LIBRARY_PATH=$PWD/without ends 125 frugal-profile --ranges -o none.yaml -- slab sweep
+contains err 'libsanitizer-public.so.*pip install nvidia-cuda-sanitizer-api'
+
+hash script 2>/dev/null || exit 0
+ends 0 script -qec "frugal-profile --ranges -o profile.yaml -- sh -c 'slab sweep; sleep 0.6'" \
+    /dev/null </dev/null
+contains out 'run 1 of 2: step 47'
+contains out 'run 2 of 2: step 47 of 47'
