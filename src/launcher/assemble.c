@@ -268,7 +268,8 @@ static void read_passes(FILE *stream, struct assembly *assembly, bool drop_unfin
     finish_step(assembly);
 }
 
-bool assemble_profile(const char *stem, const struct process *process, const struct settings *settings, struct profile *profile)
+bool assemble_profile(const char *stem, const struct process *process,
+                      const struct settings *settings, struct profile *profile)
 {
     char trace[PATH_MAX + sizeof SESSION_TRACE];
     snprintf(trace, sizeof trace, "%s" SESSION_TRACE, stem);

@@ -169,14 +169,16 @@ void footprints_compare_launches(struct profile *profile)
          step++)
         for (uint32_t i = 0; i < step->use_count && step->kind == STEP_KERNEL; i++)
             if (profile->uses[step->first_use + i].footprint)
-                samples[count++] = take_sample(profile, step, i, &profile->uses[step->first_use + i]);
+                samples[count++] =
+                    take_sample(profile, step, i, &profile->uses[step->first_use + i]);
     qsort(samples, count, sizeof *samples, by_likeness_and_writes);
 
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && samples[end].likeness == samples[first].likeness)
             end++;
         for (size_t i = first; i < end; i++)
-            round_footprint(profile, samples[i].use, samples[first].writes != samples[end - 1].writes);
+            round_footprint(profile, samples[i].use,
+                            samples[first].writes != samples[end - 1].writes);
     }
     free(samples);
 }

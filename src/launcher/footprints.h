@@ -1,4 +1,5 @@
-/* Builds the footprints of a profile from the ranges in a trace, which come late and in any order. */
+/* Builds the footprints of a profile from the ranges in a trace, which come late and in any order.
+ */
 #ifndef FRUGAL_LAUNCHER_FOOTPRINTS_H
 #define FRUGAL_LAUNCHER_FOOTPRINTS_H
 

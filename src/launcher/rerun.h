@@ -1,5 +1,6 @@
-/* The standard streams of a program that runs twice. Both runs get the same input. Unless the output
- * is a terminal, only the last run's reaches it. Functions that return false have reported why. */
+/* The standard streams of a program that runs twice. Both runs get the same input. Unless the
+ * output is a terminal, only the last run's reaches it. Functions that return false have reported
+ * why. */
 #ifndef FRUGAL_LAUNCHER_RERUN_H
 #define FRUGAL_LAUNCHER_RERUN_H
 

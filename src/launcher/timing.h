@@ -9,8 +9,8 @@ struct timing {
     uint64_t resumed, entered, called; /* on the host: see the trace */
     uint64_t start, end;               /* on the device */
     uint64_t own_end;                  /* of the shim's digests behind it */
-    uint64_t in_place; /* bytes that it used in host memory */
-    bool measured; /* it is a kernel whose ranges are known */
+    uint64_t in_place;                 /* bytes that it used in host memory */
+    bool measured;                     /* it is a kernel whose ranges are known */
 };
 
 void timing_apply(const struct timing *timings, struct profile *profile);

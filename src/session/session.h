@@ -18,7 +18,7 @@
 #define SESSION_TRACE ".trace"
 /* The profile from the first run of --ranges, by a process's role and its number in that role. */
 #define SESSION_FIRST_RUN "%016" PRIx64 "-%u.yaml"
-#define SESSION_SANITIZER_HELP \
+#define SESSION_SANITIZER_HELP                                                                     \
     "pip install nvidia-cuda-sanitizer-api, and add its nvidia/cu13/lib folder to LD_LIBRARY_PATH"
 /* The name under which the shim depends on the real driver. */
 #define SESSION_DRIVER "libfrugal-driver.so.1"
@@ -42,7 +42,7 @@ struct settings {
     uint64_t stop_steps; /* 0 for never */
     double stop_ns;
     char sanitizer[PATH_MAX]; /* the Compute Sanitizer library, for `measure` */
-    char folder[PATH_MAX]; /* that relative names start from */
+    char folder[PATH_MAX];    /* that relative names start from */
     /* Before expansion; empty if not wanted. */
     char plan[PATH_MAX], profile[PATH_MAX], report[PATH_MAX];
     char selectors[1 << 16]; /* strings one after another, up to an empty one */

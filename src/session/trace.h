@@ -64,7 +64,7 @@ union trace_record {
         uint32_t name, kind, stream, nodes, node;
     } step;
     struct {
-        uint64_t time; /* when the pager let the step go to the driver */
+        uint64_t time;     /* when the pager let the step go to the driver */
         uint64_t in_place; /* the bytes that it used in host memory */
         uint32_t step;
     } called;

@@ -38,7 +38,8 @@ static bool add_edge(struct graph *graph, size_t from, size_t to)
 }
 
 /* Between two empty nodes, which take the edges of the node that holds them. */
-static bool read_nested(const CUgraph *children, size_t count, bool inseparable, struct graph *graph)
+static bool read_nested(const CUgraph *children, size_t count, bool inseparable,
+                        struct graph *graph)
 {
     size_t entry = graph->node_count;
     bool read = add_node(graph);

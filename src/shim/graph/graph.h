@@ -15,8 +15,8 @@ struct graph {
     struct edge *edges; /* sorted */
     size_t node_count, edge_count, node_capacity, edge_capacity;
     struct entry *places; /* where each of the driver's nodes is in `nodes` */
-    /* An update could not be matched to its node. The nodes then hold all that the graph may reference,
-     * but no longer what it does. */
+    /* An update could not be matched to its node. The nodes then hold all that the graph may
+     * reference, but no longer what it does. */
     bool unsure;
     struct fence launched;
 };

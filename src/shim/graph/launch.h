@@ -8,7 +8,8 @@
 CUresult graph_launch(CUgraphExec executable, CUstream stream,
                       CUresult (*whole)(CUgraphExec, CUstream));
 
-/* With the lock. The device will launch EXECUTABLE unseen, so all that it references becomes non-evictable.
+/* With the lock. The device will launch EXECUTABLE unseen, so all that it references becomes
+ * non-evictable.
  */
 CUresult graph_keep_resident(CUgraphExec executable);
 

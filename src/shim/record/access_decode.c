@@ -48,7 +48,8 @@ static uint64_t mark_of(const struct access_table *table, uint64_t granule, bool
     const uint32_t *written = (const uint32_t *)(table + 1), *read = written + table->granules;
     if (granule >= table->granules)
         return 0;
-    return writes ? written[granule] : (uint64_t)(read[granule / 32] >> granule % 32 & 1) << table->shift;
+    return writes ? written[granule]
+                  : (uint64_t)(read[granule / 32] >> granule % 32 & 1) << table->shift;
 }
 
 /* Buffers never adjoin, so each run of marked granules lies in one. */

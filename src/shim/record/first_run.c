@@ -56,9 +56,9 @@ static int by_id(const void *id, const void *buffer)
 /* NULL for a buffer that the first run kept resident, or did not reach. */
 static const struct buffer *find_buffer(const struct paged_buffer *buffer)
 {
-    return first.buffer_count
-               ? bsearch(&buffer->id, first.buffers, first.buffer_count, sizeof *first.buffers, by_id)
-               : NULL;
+    return first.buffer_count ? bsearch(&buffer->id, first.buffers, first.buffer_count,
+                                        sizeof *first.buffers, by_id)
+                              : NULL;
 }
 
 static bool site_has_hidden(const char *site)
@@ -74,9 +74,9 @@ void first_run_allocate(struct paged_buffer *buffer)
     const struct buffer *earlier = following ? find_buffer(buffer) : NULL;
     if (earlier && earlier->bytes != buffer->live.bytes)
         report_difference(shim.stats->steps,
-               "the first allocated %" PRIu64 " bytes at %.500s, and the second %" PRIu64
-               " at %.500s",
-               earlier->bytes, earlier->site, buffer->live.bytes, buffer->live.site);
+                          "the first allocated %" PRIu64 " bytes at %.500s, and the second %" PRIu64
+                          " at %.500s",
+                          earlier->bytes, earlier->site, buffer->live.bytes, buffer->live.site);
     struct counterpart *counterpart =
         earlier && following ? &counterparts[earlier - first.buffers] : NULL;
     if (counterpart)
@@ -95,11 +95,13 @@ void first_run_free(const struct paged_buffer *buffer)
 static bool is_same_launch(const struct live_step *step)
 {
     const char *name = step->name->text;
-    const struct step *earlier = step->number < first.step_count ? &first.steps[step->number] : NULL;
+    const struct step *earlier =
+        step->number < first.step_count ? &first.steps[step->number] : NULL;
     if (!earlier)
         report_difference(step->number, "the first had ended, and the second runs %.500s", name);
     else if (strcmp(earlier->name, name) != 0)
-        report_difference(step->number, "the first ran %.500s, and the second %.500s", earlier->name, name);
+        report_difference(step->number, "the first ran %.500s, and the second %.500s",
+                          earlier->name, name);
     else if (earlier->signature != step->signature)
         report_difference(step->number, "%.500s has another shape", name);
     return following;
@@ -111,10 +113,11 @@ static bool has_same_arguments(const struct live_step *step, const struct step *
     for (uint32_t i = 0; following && i < earlier->use_count; i++) {
         const struct use *use = &first.uses[earlier->first_use + i];
         struct paged_buffer *buffer = counterparts[use->buffer].live;
-        const struct operand *operand = buffer ? working_set_find(&step->working_set, buffer) : NULL;
+        const struct operand *operand =
+            buffer ? working_set_find(&step->working_set, buffer) : NULL;
         if (use->footprint->range_count && (!buffer || (!operand && !use->footprint->hidden)))
-            report_difference(step->number, "%.500s is not passed the buffer from %.500s", step->name->text,
-                   first.buffers[use->buffer].site);
+            report_difference(step->number, "%.500s is not passed the buffer from %.500s",
+                              step->name->text, first.buffers[use->buffer].site);
     }
     return following;
 }
@@ -135,8 +138,8 @@ static void apply_footprint(struct live_step *step, struct paged_buffer *buffer,
     /* Writes that were measured at other offsets cannot be relied on. */
     bool varies = footprint->varies || moved;
     for (size_t i = 0; i < footprint->range_count; i++)
-        trace_write(TRACE_RANGE, &(union trace_record){
-                                     .range = {footprint->ranges[i], step->number, buffer->id, varies}});
+        trace_write(TRACE_RANGE, &(union trace_record){.range = {footprint->ranges[i], step->number,
+                                                                 buffer->id, varies}});
 }
 
 bool first_run_step(struct live_step *step)
