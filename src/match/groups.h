@@ -1,4 +1,4 @@
-/* Numbers filed under small keys, built once and then only read. */
+/* A read-only multimap from small integer keys to numbers, in compressed-row form. */
 #ifndef FRUGAL_MATCH_GROUPS_H
 #define FRUGAL_MATCH_GROUPS_H
 
@@ -18,7 +18,7 @@ struct group {
     uint32_t count;
 };
 
-/* Files VALUES[i], or i if VALUES is NULL, under KEYS[i] for each i below COUNT, keeping their
+/* Stores VALUES[i], or i if VALUES is NULL, under KEYS[i] for each i below COUNT, keeping their
  * order. Keys from KEY_COUNT up are left out. Call groups_free even if memory ran out. */
 bool groups_build(struct groups *groups, size_t key_count, const uint32_t *keys,
                   const uint32_t *values, size_t count);
@@ -28,6 +28,13 @@ static inline struct group groups_at(const struct groups *groups, size_t key)
 {
     const uint32_t *start = &groups->starts[key];
     return (struct group){groups->items + start[0], start[1] - start[0]};
+}
+
+/* The items of the keys from FIRST up to END, in order of key. */
+static inline struct group groups_between(const struct groups *groups, size_t first, size_t end)
+{
+    return (struct group){groups->items + groups->starts[first],
+                          groups->starts[end] - groups->starts[first]};
 }
 
 /* How many items of an ascending GROUP are less than VALUE. */

@@ -1,62 +1,16 @@
 #include "match/loop.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+
+#include "match/loop_uneven.h"
 
 /* A use that differs only in whether it writes may be ping-pong, or a write of the same bytes. So
  * it speaks for a longer period, but can never rule a loop out. */
 #define WRITE_MISFIT (1.0 / 16)
 
-enum { MARK_READ = 1, MARK_WRITTEN };
-
-uint64_t name_key(const char *name)
-{
-    return name ? XXH3_64bits(name, strlen(name)) : 0;
-}
-
-bool outline_init(struct outline *outline, const struct profile *profile)
-{
-    *outline = (struct outline){
-        .profile = profile,
-        .names = calloc(profile->step_count + 1, sizeof *outline->names),
-        .signatures = calloc(profile->step_count + 1, sizeof *outline->signatures),
-        .first_use = calloc(profile->buffer_count + 1, sizeof *outline->first_use),
-        .marks = calloc(profile->buffer_count + 1, sizeof *outline->marks),
-    };
-    if (!outline->names || !outline->signatures || !outline->first_use || !outline->marks)
-        return false;
-
-    uint32_t *last_steps = outline->first_use; /* not in use yet */
-    for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
-        last_steps[buffer] = profile->buffers[buffer].free - 1;
-    if (!groups_build(&outline->dying, profile->step_count, last_steps, NULL,
-                      profile->buffer_count))
-        return false;
-
-    for (size_t buffer = 0; buffer < profile->buffer_count; buffer++)
-        outline->first_use[buffer] = NO_STEP;
-    for (size_t number = profile->step_count; number-- > 0;) {
-        const struct step *step = &profile->steps[number];
-        outline->names[number] = name_key(step->name);
-        outline->signatures[number] = step->signature ? step->signature : outline->names[number];
-        for (uint32_t i = 0; i < step->use_count; i++)
-            outline->first_use[profile->uses[step->first_use + i].buffer] = (uint32_t)number;
-    }
-    return groups_build(&outline->fresh, profile->step_count, outline->first_use, NULL,
-                        profile->buffer_count);
-}
-
-void outline_free(struct outline *outline)
-{
-    free(outline->names);
-    free(outline->signatures);
-    free(outline->first_use);
-    free(outline->marks);
-    groups_free(&outline->fresh);
-    groups_free(&outline->dying);
-}
+/* What it counts for if none of the long-lived buffers repeat. */
+#define LASTING_WEIGHT 0.2
 
 bool loop_renews(const struct outline *outline, const struct loop *loop, uint32_t buffer)
 {
@@ -64,6 +18,8 @@ bool loop_renews(const struct outline *outline, const struct loop *loop, uint32_
     if (first >= loop->kernels.end)
         return false;
     /* What the first iteration brings in and the loop never frees is there for all of them. */
+    if (loop->uneven)
+        return first >= loop->second || (freed > loop->kernels.start && freed < loop->kernels.end);
     return first >= (uint64_t)loop->repeated.start + loop->period ||
            (freed > loop->repeated.start && freed < loop->repeated.end);
 }
@@ -76,7 +32,7 @@ static bool alike(const struct outline *outline, const struct loop *loop, uint32
 }
 
 /* The counterpart of BUFFER, which GROUPS files under STEP, among those SHIFT steps on. Buffers of
- * one size correspond in the order of their allocation. */
+ * one call site, or failing that of one size, correspond in the order of their allocation. */
 static uint32_t counterpart(const struct outline *outline, const struct loop *loop,
                             const struct groups *groups, uint32_t buffer, uint32_t step,
                             int64_t shift)
@@ -86,11 +42,16 @@ static uint32_t counterpart(const struct outline *outline, const struct loop *lo
         there >= loop->kernels.end)
         return NONE;
 
-    uint32_t rank = 0;
-    struct group group = groups_at(groups, step);
-    for (uint32_t i = 0; group.items[i] != buffer; i++)
-        rank += alike(outline, loop, buffer, group.items[i]);
-    group = groups_at(groups, (size_t)there);
+    const struct buffer *buffers = outline->profile->buffers;
+    struct group own = groups_at(groups, step), group = groups_at(groups, (size_t)there);
+    uint32_t index = group_rank(own, buffer), rank = 0;
+    if (own.count == group.count && buffers[buffer].site &&
+        buffers[buffer].site == buffers[group.items[index]].site &&
+        loop_renews(outline, loop, group.items[index]))
+        return group.items[index];
+
+    for (uint32_t i = 0; i < index; i++)
+        rank += alike(outline, loop, buffer, own.items[i]);
     for (uint32_t i = 0; i < group.count; i++)
         if (alike(outline, loop, buffer, group.items[i]) && rank-- == 0)
             return group.items[i];
@@ -100,7 +61,7 @@ static uint32_t counterpart(const struct outline *outline, const struct loop *lo
 uint32_t loop_twin(const struct outline *outline, const struct loop *loop, uint32_t buffer,
                    int64_t shift)
 {
-    if (!loop_renews(outline, loop, buffer))
+    if (loop->uneven || !loop_renews(outline, loop, buffer))
         return NONE;
     /* What the start-up made for the first iterations to consume is known only by its end. */
     const struct buffer *buffers = outline->profile->buffers;
@@ -121,19 +82,13 @@ uint32_t loop_carried_as(const struct outline *outline, const struct loop *loop,
     const struct buffer *buffers = outline->profile->buffers;
     if (buffers[buffer].free <= first + loop->period)
         return NONE;
-    uint32_t older = loop_twin(outline, loop, buffer, -(int64_t)loop->period);
+    uint32_t older =
+        loop->uneven
+            ? outline_counterpart(outline, (struct span){first, first + loop->period}, buffer)
+            : loop_twin(outline, loop, buffer, -(int64_t)loop->period);
     if (older == NONE)
         return buffer;
     return outline->first_use[older] < first && buffers[older].free > first ? older : NONE;
-}
-
-static void mark_uses(const struct outline *outline, uint32_t number, bool set)
-{
-    const struct step *step = &outline->profile->steps[number];
-    for (uint32_t i = 0; i < step->use_count; i++) {
-        const struct use *use = &outline->profile->uses[step->first_use + i];
-        outline->marks[use->buffer] = !set ? 0 : use->writes ? MARK_WRITTEN : MARK_READ;
-    }
 }
 
 /* Whether BUFFER, or one that it stands in for, is freed before its twin is. Tiles have twins too,
@@ -168,19 +123,27 @@ double loop_misfit(const struct outline *outline, const struct loop *loop, struc
                    uint32_t stride)
 {
     const struct profile *profile = outline->profile;
-    double misfit = 0, total = 0;
+    double misfit = 0, total = 0, lasting_misfit = 0, lasting = 0;
     for (uint32_t number = span.start; number < span.end; number += stride) {
         const struct step *step = &profile->steps[number];
-        mark_uses(outline, number + loop->period, true);
+        outline_mark_uses(outline, number + loop->period, true);
         for (uint32_t i = 0; i < step->use_count; i++) {
             const struct use *use = &profile->uses[step->first_use + i];
             double size = (double)profile_size(profile, use->buffer);
+            double unmatched = size * use_misfit(outline, loop, use);
             total += size;
-            misfit += size * use_misfit(outline, loop, use);
+            misfit += unmatched;
+            if (profile->buffers[use->buffer].free >= loop->kernels.end &&
+                outline->first_use[use->buffer] < loop->kernels.start) {
+                lasting += size;
+                lasting_misfit += unmatched;
+            }
         }
-        mark_uses(outline, number + loop->period, false);
+        outline_mark_uses(outline, number + loop->period, false);
     }
-    return total > 0 ? misfit / total : 0;
+    /* A model's layers differ in their weights, however small those are beside the activations. */
+    return fmax(total > 0 ? misfit / total : 0,
+                lasting > 0 ? LASTING_WEIGHT * lasting_misfit / lasting : 0);
 }
 
 static struct span extend(const uint64_t *keys, size_t count, uint32_t first, uint32_t period)
@@ -219,20 +182,61 @@ static uint32_t repeating_steps(const struct outline *outline, const struct loop
     return count;
 }
 
-struct loop loop_around(const struct outline *outline, uint32_t first, uint32_t period)
+/* Whether a buffer of the iteration at FIRST has another size in a neighbouring one. */
+static bool sizes_vary(const struct outline *outline, const struct loop *loop, uint32_t first)
+{
+    const struct buffer *buffers = outline->profile->buffers;
+    struct group made = groups_between(&outline->fresh, first, first + loop->period);
+    int64_t shift = first >= loop->repeated.start + loop->period ? -(int64_t)loop->period
+                                                                 : (int64_t)loop->period;
+    for (uint32_t i = 0; i < made.count; i++) {
+        uint32_t twin = loop_twin(outline, loop, made.items[i], shift);
+        if (twin != NONE && buffers[twin].bytes != buffers[made.items[i]].bytes)
+            return true;
+    }
+    return false;
+}
+
+struct loop loop_even_around(const struct outline *outline, uint32_t first, uint32_t period)
 {
     size_t count = outline->profile->step_count;
     const uint64_t *keys = outline->signatures;
     struct span span = extend(keys, count, first, period);
-    if (span.end - span.start - period < (period + 2) / 3) {
-        /* The launch shapes change from one iteration to the next. */
+    struct span by_name = extend(outline->names, count, first, period);
+    uint32_t repeats = span.end - span.start - period;
+    bool shapes_vary =
+        repeats < (period + 2) / 3 || by_name.end - by_name.start > 2 * (span.end - span.start);
+    if (shapes_vary) {
         keys = outline->names;
-        span = extend(keys, count, first, period);
+        span = by_name;
     }
 
-    struct loop loop = {period, shortest_turn(keys + first, period), span, span};
+    struct loop loop = {.period = period,
+                        .turn = shortest_turn(keys + first, period),
+                        .kernels = span,
+                        .repeated = span};
     uint32_t before = repeating_steps(outline, &loop, (int64_t)first - 1, -1, first - span.start);
     uint32_t after = repeating_steps(outline, &loop, first, 1, span.end - first - period);
     loop.repeated = (struct span){first - before, first + period + after};
+    loop.varies = shapes_vary || sizes_vary(outline, &loop, first);
     return loop;
+}
+
+bool loop_prefers_uneven(const struct loop *even, const struct loop *uneven)
+{
+    uint64_t even_steps = even->repeated.end - even->repeated.start;
+    uint64_t uneven_steps = uneven->kernels.end - uneven->kernels.start;
+    /* Two iterations that differ may happen to alternate in a short profile. */
+    bool spans_several = even->varies && even->turn == even->period &&
+                         2 * (uint64_t)even->period >= 3 * (uint64_t)uneven->period;
+    return 2 * uneven_steps > 3 * even_steps ||
+           (spans_several && 8 * uneven_steps >= 7 * even_steps);
+}
+
+struct loop loop_around(const struct outline *outline, uint32_t first, uint32_t period)
+{
+    struct loop even = loop_even_around(outline, first, period);
+    struct loop uneven = loop_uneven_around(outline, first, period);
+    bool repeats = even.repeated.end - even.repeated.start > period + period / 3;
+    return uneven.period && (!repeats || loop_prefers_uneven(&even, &uneven)) ? uneven : even;
 }

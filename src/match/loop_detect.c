@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/size.h"
-#include "match/loop.h"
+#include "match/loop_uneven.h"
 
 enum {
     ANCHORS = 32,        /* evenly spaced steps from which to look for a repeat */
@@ -112,7 +112,8 @@ static struct loop loop_in(const struct outline *outline, const struct run *run,
 {
     uint32_t length = run->span.end - run->span.start, first = 0, period = 0, tried = 0;
     double allowed = MISFIT_ALLOWED;
-    struct loop loop = {run->turn, run->turn, run->span, run->span};
+    struct loop loop = {
+        .period = run->turn, .turn = run->turn, .kernels = run->span, .repeated = run->span};
     for (; loop.period + max_u64(run->turn, (loop.period + 2) / 3) <= length;
          loop.period += run->turn) {
         uint32_t room = length - loop.period;
@@ -131,7 +132,7 @@ static struct loop loop_in(const struct outline *outline, const struct run *run,
         if (misfit == 0 || ++tried == PERIODS_TRIED)
             break;
     }
-    return period ? loop_around(outline, first, period) : (struct loop){0};
+    return period ? loop_even_around(outline, first, period) : (struct loop){0};
 }
 
 static int by_worth(const void *left, const void *right)
@@ -182,6 +183,11 @@ bool loop_find(const struct outline *outline, struct loop *loop)
     /* By name alone, a loop whose launch shapes grow is found too; but less is known of it. */
     ok = ok && improve(&finder, outline->signatures, 0, loop) &&
          improve(&finder, outline->names, 2 * worth(&finder, loop->repeated), loop);
+    struct loop uneven;
+    ok = ok && loop_uneven_find(outline, finder.elapsed, &uneven);
+    if (ok && uneven.period && loop_prefers_uneven(loop, &uneven) &&
+        worth(&finder, uneven.kernels) >= 0.875 * worth(&finder, loop->repeated))
+        *loop = uneven;
     free(finder.elapsed);
     free(finder.common);
     free(finder.runs);

@@ -35,9 +35,9 @@ static bool sort_moves(struct move_index *index, const struct moves *moves, uint
 }
 
 bool move_index_init(struct move_index *index, const struct plan *plan, struct span places,
-                     const struct moves *away, const struct moves *moves)
+                     const struct moves *evicted, const struct moves *moves)
 {
-    size_t most = away->count + moves->count + 1;
+    size_t most = evicted->count + moves->count + 1;
     *index = (struct move_index){
         .plan = plan,
         .places = places,
@@ -46,10 +46,10 @@ bool move_index_init(struct move_index *index, const struct plan *plan, struct s
     };
     uint32_t *keys = calloc(most, sizeof *keys);
     bool ok = index->moves && index->starts && keys &&
-              sort_moves(index, moves, (uint32_t)away->count, keys);
+              sort_moves(index, moves, (uint32_t)evicted->count, keys);
     if (ok) {
-        for (size_t i = 0; i < away->count; i++)
-            index->moves[i] = away->items[i];
+        for (size_t i = 0; i < evicted->count; i++)
+            index->moves[i] = evicted->items[i];
         uint32_t count = move_index_before(index, places.end).end;
         for (uint32_t i = 0; i < count; i++) {
             keys[i] = index->moves[i].buffer;
@@ -72,10 +72,11 @@ void move_index_free(struct move_index *index)
 bool move_index_fates(const struct move_index *index, uint32_t buffer, struct group uses,
                       uint32_t place, uint8_t *fates)
 {
-    /* A use needs the whole buffer, so only the moves between the nearest two matter. */
+    /* Where a use needs the whole buffer, only the moves between the nearest two matter. */
+    bool whole = !index->plan->footprints && !index->plan->in_place.count;
     uint32_t next = group_rank(uses, place);
     uint32_t from = 0, until = NONE;
-    if (next > 0 && uses.items[next - 1] >= index->places.start)
+    if (whole && next > 0 && uses.items[next - 1] >= index->places.start)
         from = move_index_before(index, uses.items[next - 1]).end;
     if (next < uses.count && uses.items[next] < index->places.end)
         until = move_index_before(index, uses.items[next]).end;
@@ -90,10 +91,10 @@ bool move_index_fates(const struct move_index *index, uint32_t buffer, struct gr
         const struct move *move = &index->moves[moves.items[i]];
         uint8_t *fate = fates + move->first;
         if (moves.items[i] < made)
-            memset(fate, move->direction == TO_HOST ? CHUNK_AWAY : CHUNK_STAYS, move->count);
+            memset(fate, move->direction == TO_HOST ? CHUNK_EVICTED : CHUNK_STAYS, move->count);
         else if (move->direction == TO_HOST)
             for (uint32_t chunk = 0; chunk < move->count; chunk++)
-                fate[chunk] = fate[chunk] == CHUNK_AWAY ? CHUNK_AWAY : CHUNK_LEAVES;
+                fate[chunk] = fate[chunk] == CHUNK_EVICTED ? CHUNK_EVICTED : CHUNK_LEAVES;
     }
     return true;
 }

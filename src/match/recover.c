@@ -1,51 +1,95 @@
-/* Advice after a jump. Nothing is known then of where chunks are, so it states the whole of the
- * residency that the plan expects. */
+#include "match/recover.h"
+
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "match/follower.h"
 
-/* A repair visits every buffer. So that a program which strays at every other step stays cheap,
- * each step pays for a few visits, and repairs wait while too many are unpaid. */
-enum { REPAIRS_ON_CREDIT = 8, VISITS_ON_CREDIT = 4096 };
+/* A recovery visits every buffer. So that a program which leaves the plan at every other step
+ * stays cheap, each step pays for a few visits, and recoveries wait while too many are unpaid. */
+enum { VISITS_PER_STEP = 4, RECOVERIES_ON_CREDIT = 8, VISITS_ON_CREDIT = 4096 };
 
-enum { RANK_OFFLOAD, RANK_NAMED, RANK_LATER };
+enum { RANK_OFFLOAD, RANK_ARGUMENT, RANK_LATER };
 
-static void queue(struct follower *follower, struct advice advice, uint64_t rank)
+struct ranked_advice {
+    struct advice advice;
+    uint64_t rank; /* lowest first */
+    size_t serial;
+};
+
+bool recovery_init(struct recovery *recovery, const struct plan_index *index,
+                   struct buffer_map *map)
+{
+    uint64_t chunks =
+        max_u64(index->schedules[false].most_chunks, index->schedules[true].most_chunks);
+    *recovery = (struct recovery){.index = index, .map = map, .fates = malloc(chunks + 1)};
+    return recovery->fates != NULL;
+}
+
+void recovery_free(struct recovery *recovery)
+{
+    free(recovery->queue);
+    free(recovery->fates);
+}
+
+void recovery_step(struct recovery *recovery)
+{
+    recovery->count = recovery->given = 0;
+    recovery->debt -= min_u64(recovery->debt, VISITS_PER_STEP);
+}
+
+struct advice advice_for_move(const struct plan *plan, const struct buffer_map *map,
+                              struct move move)
+{
+    const struct binding *binding = &map->bindings[move.buffer];
+    /* What a buffer has grown by goes with its last chunk. */
+    if (binding->resized && move.first + move.count == plan_chunk_count(plan, move.buffer)) {
+        uint64_t chunks = (binding->live->bytes + plan->chunk - 1) / plan->chunk;
+        move.count = (uint32_t)max_u64(move.first + move.count, chunks) - move.first;
+    }
+    return (struct advice){.buffer = binding->live,
+                           .first = move.first,
+                           .count = move.count,
+                           .direction = move.direction,
+                           .release = move.release};
+}
+
+static void enqueue(struct recovery *recovery, struct advice advice, uint64_t rank)
 {
     /* Without memory the advice is lost, and the pager fetches on demand. */
-    size_t count = follower->repair_count;
-    if (!ARRAY_RESERVE(follower->repairs, follower->repair_capacity, count + 1))
+    size_t count = recovery->count;
+    if (!ARRAY_RESERVE(recovery->queue, recovery->capacity, count + 1))
         return;
     advice.now = rank < RANK_LATER;
-    follower->repairs[follower->repair_count++] = (struct ranked_advice){advice, rank, count};
+    recovery->queue[recovery->count++] = (struct ranked_advice){advice, rank, count};
 }
 
-static void repair_run(struct follower *follower, uint32_t buffer, struct span chunks,
-                       enum chunk_fate fate, uint64_t distance)
+static void recover_chunks(struct recovery *recovery, uint32_t buffer, struct span chunks,
+                           enum chunk_fate fate, uint64_t distance)
 {
-    uint32_t count = chunks.end - chunks.start;
-    if (fate == CHUNK_AWAY)
-        queue(follower, follower_advice(follower, buffer, chunks.start, count, TO_HOST),
-              RANK_OFFLOAD);
-    else if (fate == CHUNK_STAYS && distance != UINT64_MAX)
-        queue(follower, follower_advice(follower, buffer, chunks.start, count, TO_DEVICE),
-              RANK_LATER + distance);
+    bool evicted = fate == CHUNK_EVICTED;
+    struct move move = {.buffer = buffer,
+                        .first = chunks.start,
+                        .count = chunks.end - chunks.start,
+                        .direction = evicted ? TO_HOST : TO_DEVICE};
+    if (evicted || (fate == CHUNK_STAYS && distance != UINT64_MAX))
+        enqueue(recovery, advice_for_move(recovery->index->plan, recovery->map, move),
+                evicted ? RANK_OFFLOAD : RANK_LATER + distance);
 }
 
-static void repair_buffer(struct follower *follower, struct position position, uint32_t buffer)
+static void recover_buffer(struct recovery *recovery, struct position position, uint32_t buffer)
 {
-    uint64_t distance = follower_distance(follower, position, buffer);
-    uint32_t count = plan_chunk_count(follower->plan, buffer);
-    uint8_t *fates = follower->fates;
-    if (!move_index_fates(&follower->schedules[position.steady], buffer,
-                          groups_at(&follower->uses, buffer), position.place, fates)) {
-        repair_run(follower, buffer, (struct span){0, count}, CHUNK_STAYS, distance);
+    const struct plan_index *index = recovery->index;
+    uint64_t distance = plan_index_distance(index, position, buffer);
+    uint32_t count = plan_chunk_count(index->plan, buffer);
+    uint8_t *fates = recovery->fates;
+    if (!move_index_fates(&index->schedules[position.steady], buffer,
+                          groups_at(&index->uses, buffer), position.place, fates)) {
+        recover_chunks(recovery, buffer, (struct span){0, count}, CHUNK_STAYS, distance);
         return;
     }
     for (uint32_t start = 0, end = 1; end <= count; end++) {
         if (end == count || fates[end] != fates[start]) {
-            repair_run(follower, buffer, (struct span){start, end}, fates[start], distance);
+            recover_chunks(recovery, buffer, (struct span){start, end}, fates[start], distance);
             start = end;
         }
     }
@@ -59,28 +103,49 @@ static int by_rank(const void *left, const void *right)
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-void follower_recover(struct follower *follower, struct position position,
-                      const struct launch *launch)
+bool recovery_plan(struct recovery *recovery, struct position position, struct arguments arguments)
 {
-    struct buffer_map *map = &follower->map;
-    if (follower->repair_debt > (uint64_t)map->bound_count * REPAIRS_ON_CREDIT + VISITS_ON_CREDIT)
-        return;
-    follower->repair_debt += map->bound_count;
-    follower->repair_owed = false;
+    struct buffer_map *map = recovery->map;
+    const struct plan *plan = recovery->index->plan;
+    if (recovery->debt > (uint64_t)map->bound_count * RECOVERIES_ON_CREDIT + VISITS_ON_CREDIT)
+        return false;
+    recovery->debt += map->bound_count;
 
-    uint64_t now = map->comparisons += 2, chunk = follower->plan->chunk;
-    for (size_t i = 0; i < launch->naming.count; i++) {
-        struct live_buffer *live = launch->naming.buffers[i];
-        uint32_t count = (uint32_t)((live->bytes + chunk - 1) / chunk);
-        if (live->used && live->seen != now)
-            queue(follower, (struct advice){live, 0, count, TO_DEVICE, false, true}, RANK_NAMED);
+    /* In other plans a step may leave part of its buffers on the host. */
+    bool needs_whole = !plan->profile.ranges && !plan->in_place.count;
+    uint64_t now = map->comparisons += 2;
+    for (size_t i = 0; needs_whole && i < arguments.count; i++) {
+        struct live_buffer *live = arguments.buffers[i];
+        uint32_t count = (uint32_t)((live->bytes + plan->chunk - 1) / plan->chunk);
+        if (live->used && !live->sampled && live->seen != now)
+            enqueue(recovery, (struct advice){.buffer = live, .count = count}, RANK_ARGUMENT);
         live->seen = now;
     }
     for (uint32_t i = 0; i < map->bound_count; i++) {
         const struct live_buffer *live = map->bindings[map->bound[i]].live;
         if (live->used && live->seen != now)
-            repair_buffer(follower, position, map->bound[i]);
+            recover_buffer(recovery, position, map->bound[i]);
     }
-    if (follower->repair_count)
-        qsort(follower->repairs, follower->repair_count, sizeof *follower->repairs, by_rank);
+    if (recovery->count)
+        qsort(recovery->queue, recovery->count, sizeof *recovery->queue, by_rank);
+    return true;
+}
+
+bool recovery_next(struct recovery *recovery, struct advice *advice)
+{
+    while (recovery->given < recovery->count) {
+        const struct advice *next = &recovery->queue[recovery->given++].advice;
+        if (next->buffer) {
+            *advice = *next;
+            return true;
+        }
+    }
+    return false;
+}
+
+void recovery_forget(struct recovery *recovery, const struct live_buffer *buffer)
+{
+    for (size_t i = recovery->given; i < recovery->count; i++)
+        if (recovery->queue[i].advice.buffer == buffer)
+            recovery->queue[i].advice.buffer = NULL;
 }

@@ -1,214 +1,312 @@
-/* Decides where in the plan a launch belongs, in a bounded number of comparisons. */
-#include <string.h>
+#include "match/resync.h"
 
-#include "base/size.h"
-#include "match/follower.h"
+#include <stdlib.h>
 
 enum {
-    SEARCH_REACH = 6,      /* entries each side of the expected place, in each list searched */
-    SEARCH_BUFFERS = 3,    /* named buffers whose uses are searched */
     STEPS_PER_SEARCH = 32, /* in the long run, so that a program which never settles stays cheap */
     SEARCHES_ON_CREDIT = 256,
     MOST_OVERRULES = 4, /* a swap causes two */
     CALM_STEPS = 64,    /* without one, after which they are forgotten; more in a long loop */
+    GUESS_STEPS = 8,    /* how long a guess is kept */
+    NEAR_STEPS = 32,    /* a launch without buffers is too little evidence for a longer jump */
+    SKIPPED_USERS = 4,  /* the most steps with buffers that a varying loop skips unconfirmed */
 };
 
-struct search {
-    struct follower *follower;
-    const struct launch *launch;
-    enum likeness wanted;
-    struct fit best;
-    uint64_t distance; /* of the best */
-};
-
-enum likeness follower_likeness(const struct follower *follower, uint32_t place,
-                                const struct launch *launch)
+bool tracker_init(struct tracker *tracker, const struct plan_index *index, struct buffer_map *map)
 {
-    const struct plan *plan = follower->plan;
-    if (place >= plan->profile.step_count)
-        return UNLIKE;
-    const struct step *step = &plan->profile.steps[plan_step_at(plan, place)];
-    if (step->signature && step->signature == launch->signature)
-        return SAME_SIGNATURE;
-    if (!step->name || !launch->name || strcmp(step->name, launch->name) != 0)
-        return UNLIKE;
-    return step->signature ? SAME_NAME : SAME_SIGNATURE;
+    size_t places = index->plan->profile.step_count + 1;
+    *tracker = (struct tracker){.cursor = {.index = index, .map = map},
+                                .taken = NONE,
+                                .guess = NOWHERE_IN_PLAN,
+                                .turns = calloc(places, sizeof *tracker->turns)};
+    for (size_t place = 0; tracker->turns && place < places; place++)
+        tracker->turns[place] = NOWHERE_IN_PLAN;
+    return tracker->turns != NULL;
 }
 
-/* FROM is the fit's `turned_at`. */
-static struct fit fit_at(struct follower *follower, struct position position,
-                         const struct launch *launch, uint32_t from)
+void tracker_free(struct tracker *tracker)
 {
-    struct fit fit = {position, follower_likeness(follower, position.place, launch), {0}, from};
-    int64_t shift = from == NONE ? 0 : (int64_t)position.place - from;
-    if (fit.likeness != UNLIKE)
-        fit.agreement = buffer_map_compare(
-            &follower->map, plan_step_at(follower->plan, position.place), launch->naming, shift);
-    return fit;
+    free(tracker->turns);
 }
 
-static bool better(const struct fit *a, const struct fit *b)
+/* Whether there is no need to look further. A few conflicts among many buffers that agree are
+ * stale arguments. */
+static bool convincing(const struct fit *fit)
 {
-    if (a->likeness != b->likeness)
-        return a->likeness > b->likeness;
-    if (a->agreement.conflicts != b->agreement.conflicts)
-        return a->agreement.conflicts < b->agreement.conflicts;
-    return a->agreement.same > b->agreement.same;
+    const struct agreement *buffers = &fit->agreement;
+    if (fit->likeness == SAME_SIGNATURE)
+        return !buffers->conflicts || (buffers->same >= 6 && buffers->same > buffers->conflicts);
+    return fit->likeness == SAME_NAME && !buffers->missing;
 }
 
-static bool flawless(const struct fit *fit)
+static void consider(const struct cursor *cursor, struct position position,
+                     const struct launch_view *launch, uint32_t turned_at, struct fit *best)
 {
-    return fit->likeness == SAME_SIGNATURE && !fit->agreement.conflicts;
-}
-
-static void consider(struct follower *follower, struct position position,
-                     const struct launch *launch, uint32_t from, struct fit *best)
-{
-    struct fit fit = fit_at(follower, position, launch, from);
-    if (better(&fit, best))
+    struct fit fit = fit_at(cursor, position, launch, turned_at);
+    if (fit_is_better(&fit, best))
         *best = fit;
 }
 
 /* The program may go round again where the profiled run left the loop, or leave where it went
  * round. */
-static void consider_turns(struct follower *follower, struct position from,
-                           const struct launch *launch, struct fit *best)
+static void consider_turns(const struct cursor *cursor, struct position from,
+                           const struct launch_view *launch, struct fit *best)
 {
-    const struct loop *loop = &follower->loop;
-    uint32_t place = from.place, first = follower->plan->loop.first;
-    if (!loop->period || place < loop->kernels.start || place > loop->kernels.end)
+    const struct loop *loop = &cursor->index->loop;
+    uint32_t place = from.place, first = cursor->index->iteration.start;
+    if (!loop->period || loop->uneven || place < loop->kernels.start || place > loop->kernels.end)
         return;
     if (!from.steady && place >= loop->repeated.end)
-        consider(follower, (struct position){first + (place - first) % loop->period, true}, launch,
+        consider(cursor, (struct position){first + (place - first) % loop->period, true}, launch,
                  place, best);
 
     /* Leaving part-way through a period changes which buffer is which, so that is believed only
-     * on the word of a kernel. */
+     * if the kernel differs. */
     uint32_t stride = best->likeness == SAME_SIGNATURE ? loop->period : loop->turn;
     const uint32_t exits[] = {loop->repeated.end, loop->kernels.end};
     for (size_t i = exits[0] == exits[1]; i < 2; i++)
         if (place < exits[i] && (exits[i] - place) % stride == 0)
-            consider(follower, (struct position){exits[i], false}, launch, place, best);
+            consider(cursor, (struct position){exits[i], false}, launch, place, best);
 }
 
-static void search_place(struct search *search, uint32_t place)
+static struct fit expected_fit(const struct cursor *cursor, const struct launch_view *launch)
 {
-    struct follower *follower = search->follower;
-    const struct loop *loop = &follower->loop;
-    struct position position = {place, false};
-    uint32_t from = follower->next.place;
-    uint64_t ahead = place - from, behind = from - place;
-    if (follower->next.steady && place >= loop->repeated.start && place < loop->repeated.end) {
-        /* Once past the profiled iterations, one stands for them all. */
-        if (place - follower->plan->loop.first >= loop->period)
-            return;
-        position.steady = true;
-        ahead = (place + loop->period - from) % loop->period;
-        behind = loop->period - ahead;
-    }
-    if (follower_likeness(follower, place, search->launch) < search->wanted)
-        return;
-
-    /* Launches go missing more often than they come again. */
-    uint64_t distance = min_u64(ahead, 2 * behind);
-    struct fit fit = fit_at(follower, position, search->launch, NONE);
-    if (better(&fit, &search->best) ||
-        (!better(&search->best, &fit) && distance < search->distance)) {
-        search->best = fit;
-        search->distance = distance;
-    }
+    const struct loop *loop = &cursor->index->loop;
+    struct fit best = fit_at(cursor, cursor->next, launch, NONE);
+    if (best.likeness != SAME_SIGNATURE || !convincing(&best))
+        consider_turns(cursor, cursor->next, launch, &best);
+    /* What looked like the epilogue may have been a checkpoint. */
+    if (!convincing(&best) && cursor->next.place > loop->kernels.end &&
+        (!loop->varies || launch->arguments.count))
+        consider_turns(cursor, (struct position){loop->repeated.end, false}, launch, &best);
+    return best;
 }
 
-static void search_list(struct search *search, struct group places)
+static bool is_near(const struct cursor *cursor, uint32_t place)
 {
-    const struct follower *follower = search->follower;
-    int64_t rank = group_rank(places, follower->next.place), start = 0, end = 0;
-    if (follower->next.steady) {
-        start = group_rank(places, follower->schedules[true].places.start);
-        end = group_rank(places, follower->schedules[true].places.end);
-    }
-    for (int64_t i = rank - SEARCH_REACH; i < rank + SEARCH_REACH; i++) {
-        /* Past either end of the iteration lie both its other end and the rest of the plan. */
-        int64_t wrapped = i < start ? i + end - start : i - (end - start);
-        if (i >= 0 && i < places.count)
-            search_place(search, places.items[i]);
-        if ((i < start || i >= end) && wrapped >= start && wrapped < end)
-            search_place(search, places.items[wrapped]);
-    }
+    const struct span *iteration = &cursor->index->iteration;
+    uint64_t apart = max_u64(place, cursor->next.place) - min_u64(place, cursor->next.place);
+    if (cursor->next.steady && place >= iteration->start && place < iteration->end)
+        apart = min_u64(apart, cursor->index->loop.period - apart);
+    return apart <= NEAR_STEPS;
 }
 
-/* The best of the nearest places with the launch's kernel, and of those with its buffers. */
-static struct fit search_plan(struct follower *follower, const struct launch *launch)
+/* A long jump needs a launch with buffers, unless the place is lost anyway. Where iterations vary,
+ * any of them may have a kernel that the present one lacks, so one of the buffers must agree. */
+static bool may_jump(const struct tracker *tracker, const struct fit *fit,
+                     const struct launch_view *launch)
 {
-    struct search search = {
-        follower, launch, SAME_SIGNATURE, {.position.place = NONE, .turned_at = NONE}, 0};
-    follower->search_paid = max_u64(follower->search_paid, follower->steps);
-    if (follower->search_paid - follower->steps > (uint64_t)SEARCHES_ON_CREDIT * STEPS_PER_SEARCH)
-        return search.best;
-    search_list(&search, groups_at(&follower->by_signature, launch->signature % follower->buckets));
-    if (search.best.likeness == UNLIKE) {
-        search.wanted = SAME_NAME;
-        search_list(&search,
-                    groups_at(&follower->by_name, name_key(launch->name) % follower->buckets));
-    }
-    if (search.best.likeness == UNLIKE)
-        return search.best;
+    const struct cursor *cursor = &tracker->cursor;
+    bool evidence = fit->agreement.same || (launch->arguments.count && !cursor->index->loop.varies);
+    return evidence || fit->turned_at != NONE || is_near(cursor, fit->position.place) ||
+           tracker_is_lost(tracker);
+}
 
-    follower->search_paid += STEPS_PER_SEARCH;
-    for (size_t i = 0, searched = 0; i < launch->naming.count && searched < SEARCH_BUFFERS; i++) {
-        uint32_t buffer = launch->naming.buffers[i]->bound;
-        if (buffer != NONE) {
-            search_list(&search, groups_at(&follower->uses, buffer));
-            searched++;
-        }
+/* Replaces BEST, and says so, if LAUNCH fits better where the guess has led. */
+static bool confirms_guess(const struct tracker *tracker, const struct launch_view *launch,
+                           struct fit *best)
+{
+    const struct cursor *cursor = &tracker->cursor;
+    if (tracker->guess.place == NONE || (!tracker->misses && convincing(best)))
+        return false;
+    struct fit guessed = *best;
+    consider(cursor, tracker->guess, launch, NONE, &guessed);
+    if (!convincing(&guessed))
+        consider_turns(cursor, tracker->guess, launch, &guessed);
+    if (!fit_is_better(&guessed, best) || !may_jump(tracker, &guessed, launch))
+        return false;
+    *best = guessed;
+    return true;
+}
+
+/* The last step before PLACE that uses buffers, if one is near; otherwise the one just before. */
+static uint32_t last_user_before(const struct plan_index *index, uint32_t place)
+{
+    for (uint32_t back = 1; back <= NEAR_STEPS && back <= place; back++)
+        if (plan_index_step(index, place - back)->use_count)
+            return plan_step_at(index->plan, place - back);
+    return plan_step_at(index->plan, place - 1);
+}
+
+/* Whether FOUND follows, in the profile, a step like the one that the program has just run. The
+ * program has then only gone round some loop more or fewer times than the profiled run did. */
+static bool is_turn(const struct tracker *tracker, const struct fit *found,
+                    const struct launch_view *launch)
+{
+    const struct cursor *cursor = &tracker->cursor;
+    const struct plan_index *index = cursor->index;
+    uint32_t from = cursor->next.place, to = found->position.place;
+    if (found->likeness == UNLIKE || found->agreement.conflicts || tracker->buffer_misses ||
+        !may_jump(tracker, found, launch))
+        return false;
+    /* The iteration's last step is also what comes before its first. */
+    from = cursor->next.steady && from == index->iteration.start ? index->iteration.end : from;
+    to = found->position.steady && to == index->iteration.start ? index->iteration.end : to;
+    return from && to && (launch->arguments.count || fit_context(cursor, to)) &&
+           outline_steps_alike(&index->outline, last_user_before(index, from),
+                               last_user_before(index, to));
+}
+
+/* Whether FOUND is a few steps ahead, in a loop that is known to leave steps out. */
+static bool is_skip(const struct cursor *cursor, const struct fit *found,
+                    const struct launch_view *launch)
+{
+    if (!cursor->index->loop.varies || found->likeness == UNLIKE || found->agreement.conflicts)
+        return false;
+    uint32_t allowed = launch->arguments.count && found->agreement.same ? SKIPPED_USERS : 0;
+    struct position at = cursor->next;
+    for (uint32_t steps = 0, users = 0; steps <= NEAR_STEPS && users <= allowed; steps++) {
+        if (same_position(at, found->position))
+            return true;
+        if (at.place == cursor->index->plan->profile.step_count)
+            break;
+        users += plan_index_step(cursor->index, at.place)->use_count > 0;
+        at = plan_index_after(cursor->index, at);
     }
-    return search.best;
+    return false;
+}
+
+/* Libraries choose among kernels by size. */
+static bool is_renamed(const struct cursor *cursor, const struct launch_view *launch,
+                       struct fit *fit)
+{
+    const struct plan *plan = cursor->index->plan;
+    if (cursor->next.place == plan->profile.step_count || launch->arguments.count < 2)
+        return false;
+    struct agreement agreement = buffer_map_compare(
+        cursor->map, plan_step_at(plan, cursor->next.place), launch->arguments, 0);
+    if (agreement.missing || agreement.same != launch->arguments.count)
+        return false;
+    *fit = (struct fit){cursor->next, UNLIKE, agreement, NONE};
+    return true;
+}
+
+/* Tries where the program last turned from here, and then searches, if that is paid for. */
+static struct fit search(struct tracker *tracker, const struct launch_view *launch)
+{
+    const struct cursor *cursor = &tracker->cursor;
+    struct position turn = tracker->turns[cursor->next.place];
+    struct fit found = fit_at(cursor, turn, launch, NONE);
+    if (convincing(&found) && (turn.steady || !cursor->next.steady))
+        return found;
+
+    tracker->search_paid = max_u64(tracker->search_paid, cursor->steps);
+    if (tracker->search_paid - cursor->steps > (uint64_t)SEARCHES_ON_CREDIT * STEPS_PER_SEARCH)
+        return NO_FIT;
+    found = fit_search(cursor, launch);
+    /* One that finds a turn costs less, since the turn is remembered. */
+    if (found.likeness != UNLIKE)
+        tracker->search_paid += is_turn(tracker, &found, launch) ? 1 : STEPS_PER_SEARCH;
+    return found;
 }
 
 /* Notes that a launch had the expected kernel and other buffers. If that keeps happening, it is
  * the bindings that are wrong, and only trusting the kernels again can mend them. */
-static bool bindings_hold(struct follower *follower)
+static bool bindings_hold(struct tracker *tracker)
 {
-    uint64_t calm = max_u64(CALM_STEPS, 2 * (uint64_t)follower->loop.period);
-    if (follower->steps - follower->last_overrule > calm)
-        follower->overrules = 0;
-    follower->last_overrule = follower->steps;
-    if (++follower->overrules < MOST_OVERRULES)
+    const struct cursor *cursor = &tracker->cursor;
+    uint64_t calm = max_u64(CALM_STEPS, 2 * (uint64_t)cursor->index->loop.period);
+    if (cursor->steps - tracker->last_overrule > calm)
+        tracker->overrules = 0;
+    tracker->last_overrule = cursor->steps;
+    if (++tracker->overrules < MOST_OVERRULES)
         return true;
-    follower->overrules = 0;
-    buffer_map_doubt(&follower->map);
+    tracker->overrules = 0;
+    buffer_map_doubt(cursor->map);
     return false;
 }
 
-struct fit follower_resync(struct follower *follower, const struct launch *launch,
-                           struct position *guess)
+/* For a launch whose best fit so far, in LOCATED, is not convincing. */
+static struct located resolve(struct tracker *tracker, struct located located,
+                              const struct launch_view *launch)
 {
-    struct fit best = fit_at(follower, follower->next, launch, NONE);
-    if (!flawless(&best))
-        consider_turns(follower, follower->next, launch, &best);
-    /* What looked like the epilogue may have been a checkpoint. */
-    if (!flawless(&best) && follower->next.place > follower->loop.kernels.end)
-        consider_turns(follower, (struct position){follower->loop.repeated.end, false}, launch,
-                       &best);
-    if (follower->guess.place != NONE && (follower->strays || !flawless(&best))) {
-        consider(follower, follower->guess, launch, NONE, &best);
-        if (!flawless(&best))
-            consider_turns(follower, follower->guess, launch, &best);
-    }
-    /* Conflicts say nothing where the buffers are about to change parts. */
-    bool rotated = best.turned_at != NONE &&
-                   ((int64_t)best.position.place - best.turned_at) % follower->loop.period;
-    if (flawless(&best) || (rotated && best.likeness == SAME_SIGNATURE))
-        return best;
+    const struct cursor *cursor = &tracker->cursor;
+    struct fit *best = &located.fit, found = search(tracker, launch);
+    bool elsewhere = fit_is_better(&found, best) &&
+                     (found.likeness >= best->likeness || cursor->index->loop.varies) &&
+                     !found.agreement.conflicts && found.agreement.same >= best->agreement.same &&
+                     (best->likeness == UNLIKE || best->agreement.conflicts ||
+                      found.agreement.same > best->agreement.same);
+    if (best->likeness == UNLIKE && !is_near(cursor, found.position.place) &&
+        found.agreement.same < launch->arguments.count && is_renamed(cursor, launch, best))
+        return (struct located){ARRIVAL_RENAMED, *best, NOWHERE_IN_PLAN};
+    bool shares_more = found.agreement.same > best->agreement.same;
+    if (elsewhere && (best->likeness == UNLIKE || shares_more) && is_turn(tracker, &found, launch))
+        return (struct located){ARRIVAL_TURN, found, NOWHERE_IN_PLAN};
+    if (best->likeness == UNLIKE && is_skip(cursor, &found, launch))
+        return (struct located){ARRIVAL_SKIP, found, NOWHERE_IN_PLAN};
 
     /* A flawed fit stands unless it shares no buffer, or the launch plainly belongs elsewhere. */
-    struct fit found = search_plan(follower, launch);
-    bool elsewhere = better(&found, &best) && !found.agreement.conflicts &&
-                     found.agreement.same >= best.agreement.same;
-    if (best.likeness != UNLIKE && !elsewhere && (best.agreement.same || !best.agreement.conflicts))
-        return best;
-    if (best.likeness == SAME_SIGNATURE && !bindings_hold(follower))
-        return best;
-    *guess = found.position;
-    return (struct fit){.likeness = UNLIKE};
+    if (best->likeness != UNLIKE && !elsewhere &&
+        (best->agreement.same || !best->agreement.conflicts))
+        return located;
+    /* Even then, one launch may only have a stale argument, unless it is more like a step nearby.
+     * The next launch will tell. */
+    bool nearby = elsewhere && shares_more && is_near(cursor, found.position.place);
+    bool may_be_stale = !nearby && !tracker->doubted && cursor->steps >= tracker->calm_from &&
+                        best->agreement.conflicts <= best->agreement.same + 1;
+    located.guess = found.position;
+    if (best->likeness == SAME_SIGNATURE && (may_be_stale || !bindings_hold(tracker)))
+        return located;
+    return (struct located){ARRIVAL_NONE, NO_FIT, found.position};
+}
+
+struct located tracker_locate(struct tracker *tracker, const struct launch_view *launch)
+{
+    const struct cursor *cursor = &tracker->cursor;
+    struct located located = {ARRIVAL_EXPECTED, expected_fit(cursor, launch), NOWHERE_IN_PLAN};
+    if (confirms_guess(tracker, launch, &located.fit))
+        located.arrival = ARRIVAL_JUMP;
+
+    /* Conflicts say nothing where the buffers are about to change roles. */
+    const struct fit *fit = &located.fit;
+    bool rotated = fit->turned_at != NONE && fit->likeness == SAME_SIGNATURE &&
+                   ((int64_t)fit->position.place - fit->turned_at) % cursor->index->loop.period;
+    return convincing(fit) || rotated ? located : resolve(tracker, located, launch);
+}
+
+/* An extra launch and a missing one can look alike for a few steps, so a guess that has lost is
+ * kept for as long as its kernels fit. */
+static void advance_guess(struct tracker *tracker, const struct located *located,
+                          const struct launch_view *launch)
+{
+    const struct cursor *cursor = &tracker->cursor;
+    struct position guess = tracker->guess;
+    if (located->arrival == ARRIVAL_NONE || located->guess.place != NONE) {
+        guess = located->guess;
+        tracker->guessed = cursor->steps;
+    } else if (guess.place != NONE && (same_position(guess, located->fit.position) ||
+                                       cursor->steps - tracker->guessed >= GUESS_STEPS ||
+                                       fit_likeness(cursor, guess.place, launch) == UNLIKE)) {
+        guess = NOWHERE_IN_PLAN;
+    }
+    tracker->guess = guess.place == NONE ? guess : plan_index_after(cursor->index, guess);
+}
+
+void tracker_advance(struct tracker *tracker, const struct located *located,
+                     const struct launch_view *launch)
+{
+    struct cursor *cursor = &tracker->cursor;
+    const struct plan_index *index = cursor->index;
+    struct position position = located->fit.position;
+    advance_guess(tracker, located, launch);
+    cursor->history[cursor->steps++ % HISTORY_STEPS] =
+        located->fit.likeness == UNLIKE
+            ? name_key(launch->name)
+            : index->outline.names[plan_step_at(index->plan, position.place)];
+    if (launch->arguments.count)
+        tracker->doubted = located->guess.place != NONE || located->arrival == ARRIVAL_NONE ||
+                           (located->fit.agreement.conflicts && !located->fit.agreement.same);
+    tracker->taken = position.place;
+    if (located->arrival == ARRIVAL_NONE) {
+        if (launch->arguments.count)
+            tracker->calm_from = cursor->steps + NEAR_STEPS;
+        tracker->misses++;
+        tracker->buffer_misses += launch->arguments.count > 0;
+        return;
+    }
+    if (located->arrival == ARRIVAL_TURN)
+        tracker->turns[cursor->next.place] = position;
+    tracker->misses = tracker->buffer_misses = 0;
+    cursor->next = plan_index_after(index, position);
 }

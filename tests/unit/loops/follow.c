@@ -21,7 +21,7 @@ static struct plan plan_at(enum shape shape, struct variant variant, uint64_t pe
     variant.iterations = variant.iterations ? variant.iterations : PROFILED;
     struct plan plan = {.profile = shape_record(shape, variant).profile};
     struct facts facts = facts_of(&plan.profile, NULL);
-    struct planner_options options = {.limit = max_u64(facts.floor, facts.peak * percent / 100),
+    struct planner_options options = {.limit = max_u64(facts.minimum, facts.peak * percent / 100),
                                       .host_limit = host_limit,
                                       .chunk = 4 * MIB};
     struct effort effort = {.scale = 0.002};

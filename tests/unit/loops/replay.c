@@ -240,7 +240,7 @@ struct replay replay(const struct plan *plan, const struct profile *run)
 
     struct timeline_fault fault;
     struct timeline_observer observer = {.step = note_end, .context = result.ends};
-    if (!timeline_price(&pager.done, &observer, &result.cost, &fault)) {
+    if (!timeline_simulate(&pager.done, &observer, &result.cost, &fault)) {
         message("the pager broke a rule: %s", fault.text);
         abort();
     }

@@ -1,0 +1,234 @@
+#include "match/advisor.h"
+
+#include <stdlib.h>
+
+#include "match/lookahead.h"
+#include "match/trust.h"
+
+struct advisor {
+    struct follower *follower;
+    struct audit audit;
+    struct trust trust;
+    enum advice_mode mode;
+    struct advice held; /* what is left of a move that found no room; no buffer if none */
+    double ns_per_byte; /* the profile's mean, for steps that it lacks */
+    struct lookahead lookahead;
+};
+
+static double mean_ns_per_byte(const struct profile *profile)
+{
+    double ns = 0, bytes = 1;
+    for (size_t i = 0; i < profile->step_count; i++)
+        for (size_t i = 0; i < profile->use_count; i++)
+            bytes += (double)profile->buffers[profile->uses[i].buffer].bytes;
+    return ns / bytes;
+}
+
+struct advisor *advisor_new(const struct plan *plan, struct pager_view pager)
+{
+    struct advisor *advisor = calloc(1, sizeof *advisor);
+    if (!advisor)
+        return NULL;
+    advisor->follower = follower_new(plan);
+    if (!advisor->follower ||
+        !lookahead_init(&advisor->lookahead, advisor->follower, &advisor->audit)) {
+        advisor_free(advisor);
+        return NULL;
+    }
+    audit_init(&advisor->audit, plan, pager);
+    trust_init(&advisor->trust, advisor->follower, &advisor->audit);
+    advisor->ns_per_byte = mean_ns_per_byte(&plan->profile);
+    return advisor;
+}
+
+void advisor_free(struct advisor *advisor)
+{
+    if (!advisor)
+        return;
+    lookahead_free(&advisor->lookahead);
+    follower_free(advisor->follower);
+    free(advisor);
+}
+
+void advisor_allocate(struct advisor *advisor, struct live_buffer *buffer)
+{
+    follower_allocate(advisor->follower, buffer);
+}
+
+void advisor_release(struct advisor *advisor, struct live_buffer *buffer)
+{
+    if (advisor->held.buffer == buffer)
+        advisor->held.buffer = NULL;
+    audit_release(&advisor->audit, buffer);
+    lookahead_release(&advisor->lookahead, buffer);
+    follower_release(advisor->follower, buffer);
+}
+
+static bool have_planned_move(struct advisor *advisor)
+{
+    if (!advisor->held.buffer && !follower_advise(advisor->follower, &advisor->held))
+        advisor->held.buffer = NULL;
+    return advisor->held.buffer;
+}
+
+/* False if a prefetch found no room; `held` is then what is left of it. */
+static bool make_held_move(struct advisor *advisor, bool may_evict)
+{
+    struct advice *advice = &advisor->held;
+    uint64_t size = audit_size(&advisor->audit, advice->buffer), chunk = advisor->audit.plan->chunk;
+    for (; advice->count && advice->first * chunk < size; advice->first++, advice->count--) {
+        enum chunk_move outcome = audit_move(&advisor->audit, advice, may_evict);
+        if (outcome == CHUNK_NO_ROOM)
+            return false;
+        if (outcome == CHUNK_MOVED && advice->direction == TO_DEVICE)
+            lookahead_note_prefetch(&advisor->lookahead, advice->buffer);
+    }
+    return true;
+}
+
+/* Makes the plan's moves that are left, or only those marked `now`, evicting if it must. */
+static void force_planned_moves(struct advisor *advisor, bool only_for_now)
+{
+    while (have_planned_move(advisor) && (advisor->held.now || !only_for_now)) {
+        make_held_move(advisor, true);
+        advisor->held.buffer = NULL;
+    }
+}
+
+void advisor_advance(struct advisor *advisor)
+{
+    if (advisor->mode == ADVICE_ADAPTED)
+        lookahead_advance(&advisor->lookahead);
+    /* A prefetch without room waits: the plan may count on a free that is about to come. */
+    while (advisor->mode == ADVICE_REPLAYED && have_planned_move(advisor) &&
+           make_held_move(advisor, false))
+        advisor->held.buffer = NULL;
+}
+
+/* The profile's step for the latest launch, or NULL. */
+static const struct step *taken_step(const struct follower *follower)
+{
+    uint32_t place = follower->tracker.taken;
+    return place == NONE ? NULL : plan_index_step(&follower->index, place);
+}
+
+/* How long the latest launch takes, if time goes with the size of its buffers. */
+static double estimate_ns(struct advisor *advisor, struct arguments arguments)
+{
+    const struct step *step = taken_step(advisor->follower);
+    double bytes = 0, profiled = 0;
+    for (size_t i = 0; i < arguments.count; i++) {
+        const struct live_buffer *buffer = arguments.buffers[i];
+        if (step && !buffer->use)
+            continue;
+        bytes += (double)buffer->bytes;
+        profiled +=
+            step ? (double)advisor->audit.plan->profile.buffers[buffer->use->buffer].bytes : 0;
+    }
+    if (!step)
+        return bytes * advisor->ns_per_byte;
+    if (profiled > 0)
+        advisor->lookahead.time_scale = bytes / profiled;
+    return step->idle_ns + step->ns * advisor->lookahead.time_scale;
+}
+
+static void change_mode(struct advisor *advisor, enum advice_mode mode)
+{
+    struct follower *follower = advisor->follower;
+    if (mode == advisor->mode)
+        return;
+    advisor->mode = mode;
+    advisor->held.buffer = NULL;
+    /* Residency is no longer the plan's, so a replay begins with a recovery. */
+    follower->muted = mode != ADVICE_REPLAYED;
+    follower->recovery_owed = true;
+}
+
+bool advisor_step(struct advisor *advisor, const struct launch_view *launch)
+{
+    struct arguments arguments = launch->arguments;
+    if (advisor->mode == ADVICE_REPLAYED)
+        force_planned_moves(advisor, false);
+    for (size_t i = 0; i < arguments.count; i++)
+        arguments.buffers[i]->sampled = is_sample(launch->bytes, arguments.buffers[i]->bytes);
+    bool on_plan = follower_step(advisor->follower, launch->signature, launch->name,
+                                 arguments.buffers, arguments.count);
+    change_mode(advisor, trust_choose(&advisor->trust, advisor->mode, arguments));
+
+    lookahead_step(&advisor->lookahead, arguments, advisor->mode == ADVICE_ADAPTED);
+    if (advisor->mode == ADVICE_REPLAYED)
+        force_planned_moves(advisor, true);
+    const struct step *step = taken_step(advisor->follower);
+    uint64_t demanded = audit_step(&advisor->audit, arguments, estimate_ns(advisor, arguments),
+                                   step && step->kind == STEP_TO_HOST);
+    trust_judge(&advisor->trust, advisor->mode, demanded);
+    return on_plan;
+}
+
+bool advisor_next_in_place(const struct advisor *advisor, size_t *cursor, struct advice *advice)
+{
+    const struct follower *follower = advisor->follower;
+    const struct plan *plan = follower->index.plan;
+    if (!plan->in_place.count || advisor->mode != ADVICE_REPLAYED ||
+        follower->tracker.taken == NONE)
+        return false;
+    struct moves chunks = plan_in_place_at(plan, plan_step_at(plan, follower->tracker.taken));
+    while (*cursor < chunks.count) {
+        struct move move = chunks.items[(*cursor)++];
+        if (follower->map.bindings[move.buffer].live) {
+            *advice = advice_for_move(plan, &follower->map, move);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether USE, by step NUMBER, leaves some of its buffer off the device. */
+static bool uses_in_part(const struct plan *plan, uint32_t number, const struct use *use)
+{
+    struct moves in_place = plan_in_place_at(plan, number);
+    for (size_t i = 0; i < in_place.count; i++)
+        if (in_place.items[i].buffer == use->buffer)
+            return true;
+    if (!plan->footprints || !use->footprint)
+        return false;
+    for (size_t i = 0; i < use->footprint->range_count; i++) {
+        struct chunk_cursor at = {.range = &use->footprint->ranges[i], .chunk = plan->chunk};
+        if (chunk_cursor_next(&at) && at.end - at.first >= plan_chunk_count(plan, use->buffer))
+            return false;
+    }
+    return true;
+}
+
+bool advisor_needs_soon(const struct advisor *advisor, uint64_t bytes)
+{
+    const struct plan *plan = advisor->audit.plan;
+    const struct profile *profile = &plan->profile;
+    const struct step *coming = follower_expected(advisor->follower);
+    if (!coming || advisor->mode != ADVICE_REPLAYED)
+        return true;
+    uint32_t number = (uint32_t)(coming - profile->steps);
+    uint64_t size = round_up(bytes, profile->device.granularity);
+    for (uint32_t i = 0; i < coming->use_count; i++) {
+        const struct use *use = &profile->uses[coming->first_use + i];
+        if (profile->buffers[use->buffer].born == number &&
+            profile_size(profile, use->buffer) == size)
+            return !uses_in_part(plan, number, use);
+    }
+    return false;
+}
+
+enum advice_mode advisor_mode(const struct advisor *advisor)
+{
+    return advisor->mode;
+}
+
+const struct follower *advisor_follower(const struct advisor *advisor)
+{
+    return advisor->follower;
+}
+
+uint64_t advisor_next_use(const struct advisor *advisor, const struct live_buffer *buffer)
+{
+    return lookahead_distance(&advisor->lookahead, buffer);
+}

@@ -1,0 +1,241 @@
+#include "match/footprint_advice.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "match/follower.h"
+
+struct footprint_advisor {
+    const struct follower *follower;
+    bool *hidden;  /* by buffer */
+    bool *written; /* by hash: some kernel writes some buffer, passed at any or at some offsets */
+    struct byte_range *ranges;
+    size_t range_capacity;
+};
+
+static bool *written_slot(const struct footprint_advisor *advisor, uint64_t kernel, uint32_t buffer,
+                          const struct footprint *at)
+{
+    uint64_t key = plan_index_argument_key(kernel, buffer);
+    for (size_t i = 0; at && i < at->offset_count; i++)
+        key = (key ^ key >> 29) * UINT64_C(0xbf58476d1ce4e5b9) + at->offsets[i] + 1;
+    return &advisor->written[key % (8 * advisor->follower->index.buckets + 1)];
+}
+
+struct footprint_advisor *footprint_advisor_new(const struct follower *follower)
+{
+    const struct plan_index *index = &follower->index;
+    const struct profile *profile = &index->plan->profile;
+    struct footprint_advisor *advisor = calloc(1, sizeof *advisor);
+    if (!advisor)
+        return NULL;
+    advisor->follower = follower;
+    advisor->hidden = calloc(profile->buffer_count + 1, sizeof *advisor->hidden);
+    advisor->written = calloc(8 * index->buckets + 1, sizeof *advisor->written);
+    if (!advisor->hidden || !advisor->written) {
+        footprint_advisor_free(advisor);
+        return NULL;
+    }
+    for (size_t number = 0; number < profile->step_count; number++) {
+        const struct step *step = &profile->steps[number];
+        for (uint32_t i = 0; i < step->use_count; i++) {
+            const struct use *use = &profile->uses[step->first_use + i];
+            uint64_t kernel = index->outline.names[number];
+            advisor->hidden[use->buffer] |= use->footprint && use->footprint->hidden;
+            *written_slot(advisor, kernel, use->buffer, NULL) |= use->writes;
+            *written_slot(advisor, kernel, use->buffer, use->footprint) |= use->writes;
+        }
+    }
+    return advisor;
+}
+
+void footprint_advisor_free(struct footprint_advisor *advisor)
+{
+    if (!advisor)
+        return;
+    free(advisor->hidden);
+    free(advisor->written);
+    free(advisor->ranges);
+    free(advisor);
+}
+
+bool footprint_launch_matches(const struct footprint_advisor *advisor)
+{
+    const struct located *last = &advisor->follower->last;
+    return last->fit.likeness == SAME_SIGNATURE && !last->fit.agreement.conflicts &&
+           last->arrival != ARRIVAL_JUMP;
+}
+
+/* The footprint that step NUMBER has in BUFFER, or NULL. */
+static const struct footprint *footprint_in(const struct profile *profile, uint64_t number,
+                                            uint32_t buffer)
+{
+    const struct step *step = &profile->steps[number];
+    for (uint32_t i = 0; i < step->use_count; i++)
+        if (profile->uses[step->first_use + i].buffer == buffer)
+            return profile->uses[step->first_use + i].footprint;
+    return NULL;
+}
+
+/* How a footprint changed over the profiled iterations, and how far on the run is. */
+struct trend {
+    const struct footprint *first, *last; /* NULL if there is none */
+    double factor;                        /* of the change between them, to add to the last */
+};
+
+static struct trend trend_of(const struct follower *follower, uint32_t buffer)
+{
+    const struct loop *loop = &follower->index.loop;
+    const struct profile *profile = &follower->index.plan->profile;
+    if (!follower->last.fit.position.steady || loop->uneven)
+        return (struct trend){0};
+    uint32_t number = plan_step_at(follower->index.plan, follower->tracker.taken);
+    uint32_t before = (number - loop->repeated.start) / loop->period;
+    uint32_t after = (loop->repeated.end - 1 - number) / loop->period;
+    /* The first iteration may do more than the others, such as read a prompt. */
+    before -= before > 1;
+    struct trend trend = {footprint_in(profile, number - before * loop->period, buffer),
+                          footprint_in(profile, number + after * loop->period, buffer), 0};
+    if (!(before + after) || !trend.first || !trend.last || trend.first == trend.last ||
+        trend.first->range_count != trend.last->range_count)
+        return (struct trend){0};
+    trend.factor = ((double)follower->last_laps - after) / (before + after);
+    return trend;
+}
+
+static uint64_t extrapolate(uint64_t first, uint64_t last, double factor, uint64_t least,
+                            uint64_t most)
+{
+    double value = (double)last + ((double)last - (double)first) * factor;
+    return value <= (double)least ? least : value >= (double)most ? most : (uint64_t)value;
+}
+
+static struct byte_range advance_range(const struct trend *trend, size_t i, uint64_t size)
+{
+    const struct byte_range *first = &trend->first->ranges[i], *last = &trend->last->ranges[i];
+    struct byte_range range = *last;
+    range.start = extrapolate(first->start, last->start, trend->factor, 0, size);
+    range.bytes = extrapolate(first->bytes, last->bytes, trend->factor, 1,
+                              last->stride ? last->stride : size);
+    if (last->stride)
+        range.count = (uint32_t)extrapolate(first->count, last->count, trend->factor, 1,
+                                            min_u64(UINT32_MAX, size / last->stride + 1));
+    return range;
+}
+
+/* How far the argument that RANGE belongs to has moved: the last one at or before its start. */
+static int64_t argument_shift(const struct footprint *profiled, const struct byte_range *range,
+                              struct offsets offsets, uint64_t granule)
+{
+    if (!offsets.count || !profiled->offset_count)
+        return 0;
+    size_t i = 0;
+    while (offsets.count == profiled->offset_count && i + 1 < offsets.count &&
+           profiled->offsets[i + 1] < range->start + granule)
+        i++;
+    return (int64_t)offsets.items[i] - (int64_t)profiled->offsets[i];
+}
+
+static struct byte_range shift_range(struct byte_range range, int64_t shift, uint64_t granule)
+{
+    /* Footprints are rounded to granules, so after a shift they may reach into one more. */
+    uint64_t slack = shift % (int64_t)granule ? granule : 0;
+    int64_t start = (int64_t)range.start + shift;
+    range.start = start > 0 ? (uint64_t)start / granule * granule : 0;
+    range.bytes = range.stride ? min_u64(range.stride, range.bytes + slack) : range.bytes + slack;
+    return range;
+}
+
+/* Fills the advisor's ranges for a launch that is not as profiled. False if memory runs out. */
+static bool project(struct footprint_advisor *advisor, struct live_buffer *buffer,
+                    struct offsets offsets, struct footprint *footprint)
+{
+    const struct follower *follower = advisor->follower;
+    uint64_t granule = follower->index.plan->profile.device.granularity;
+    struct trend trend = trend_of(follower, buffer->use->buffer);
+    const struct footprint *base = trend.last ? trend.last : buffer->use->footprint;
+    if (!ARRAY_RESERVE(advisor->ranges, advisor->range_capacity, base->range_count + 1))
+        return false;
+    for (size_t i = 0; i < base->range_count; i++) {
+        struct byte_range range = base->ranges[i];
+        int64_t shift = argument_shift(base, &range, offsets, granule);
+        if (trend.last)
+            range = advance_range(&trend, i, buffer->bytes);
+        if (shift) {
+            range.start = base->ranges[i].start;
+            range = shift_range(range, shift, granule);
+        }
+        /* A cache is read up to where it was last written, which a short profile may not show. */
+        if (range.writes && follower->last.fit.position.steady && shift > 0)
+            buffer->growth = (uint64_t)shift;
+        else if (!range.writes && !shift && !trend.last && buffer->growth)
+            range.bytes =
+                min_u64(range.bytes + buffer->growth, range.stride ? range.stride : buffer->bytes);
+        advisor->ranges[i] = range;
+    }
+    *footprint = (struct footprint){.ranges = advisor->ranges, .range_count = base->range_count};
+    return true;
+}
+
+static bool same_offsets(const struct footprint *footprint, struct offsets offsets)
+{
+    return footprint->offset_count == offsets.count &&
+           (!offsets.count ||
+            !memcmp(footprint->offsets, offsets.items, offsets.count * sizeof *offsets.items));
+}
+
+/* A kernel's inputs and outputs may have changed places unseen, so a buffer counts as only read
+ * if no like launch in the profile wrote it. */
+static bool may_overlap(const struct footprint_advisor *advisor, const struct use *use, bool moved)
+{
+    const struct follower *follower = advisor->follower;
+    uint64_t kernel =
+        follower->index.outline.names[plan_step_at(follower->index.plan, follower->tracker.taken)];
+    if (!footprint_launch_matches(advisor))
+        return false;
+    if (!*written_slot(advisor, kernel, use->buffer, NULL))
+        return true;
+    return !moved && !use->footprint->varies &&
+           (use->writes || !*written_slot(advisor, kernel, use->buffer, use->footprint));
+}
+
+struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
+                                         struct live_buffer *buffer, struct offsets offsets)
+{
+    const struct follower *follower = advisor->follower;
+    const struct use *use = buffer->use;
+    /* The profiled launch was not passed it, and used all that this one has besides. */
+    if (!use)
+        return (struct footprint_advice){.known = footprint_launch_matches(advisor) &&
+                                                  !follower->last.fit.agreement.missing};
+    if (!use->footprint || buffer_map_size(&follower->map, buffer) !=
+                               profile_size(&follower->index.plan->profile, use->buffer))
+        return (struct footprint_advice){0};
+
+    bool moved = !use->footprint->hidden && !same_offsets(use->footprint, offsets);
+    struct footprint_advice advice = {true, *use->footprint, may_overlap(advisor, use, moved)};
+    if (moved || follower->last.fit.position.steady)
+        advice.known = project(advisor, buffer, offsets, &advice.footprint);
+    return advice;
+}
+
+bool footprint_is_hidden(const struct footprint_advisor *advisor, const struct live_buffer *buffer)
+{
+    return buffer->bound != NONE && advisor->hidden[buffer->bound];
+}
+
+struct live_buffer *footprint_next_hidden(const struct footprint_advisor *advisor, uint32_t *cursor)
+{
+    const struct follower *follower = advisor->follower;
+    if (follower->tracker.taken == NONE)
+        return NULL;
+    const struct step *step = plan_index_step(&follower->index, follower->tracker.taken);
+    while (*cursor < step->use_count) {
+        const struct use *use = &follower->index.plan->profile.uses[step->first_use + (*cursor)++];
+        struct live_buffer *live = follower->map.bindings[use->buffer].live;
+        if (live && live->use == use && use->footprint && use->footprint->hidden)
+            return live;
+    }
+    return NULL;
+}

@@ -1,0 +1,42 @@
+/* Which parts of its buffers a launch is expected to touch, by the footprints of the profiled step
+ * that it matches. It is only advice: the pager maps the rest where it is. */
+#ifndef FRUGAL_MATCH_FOOTPRINT_ADVICE_H
+#define FRUGAL_MATCH_FOOTPRINT_ADVICE_H
+
+#include "match/follow.h"
+
+struct footprint_advisor;
+
+struct footprint_advice {
+    bool known;                 /* if not, all of the buffer is wanted */
+    struct footprint footprint; /* no ranges for a stale argument; valid until the next call */
+    bool may_overlap;           /* the launch writes nothing of the buffer outside it */
+};
+
+/* Where a launch's arguments point in a buffer, ascending. */
+struct offsets {
+    const uint64_t *items;
+    size_t count;
+};
+
+/* FOLLOWER must outlive it. NULL if memory runs out. */
+struct footprint_advisor *footprint_advisor_new(const struct follower *follower);
+void footprint_advisor_free(struct footprint_advisor *advisor);
+
+/* For a BUFFER that the latest launch was passed, at OFFSETS. A footprint follows arguments that
+ * have moved, and goes on advancing or growing as it did between the profiled iterations. */
+struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
+                                         struct live_buffer *buffer, struct offsets offsets);
+
+/* Whether any profiled kernel reached BUFFER without being passed it. */
+bool footprint_is_hidden(const struct footprint_advisor *advisor, const struct live_buffer *buffer);
+
+/* The buffers that the latest launch is expected to reach that way, one for each call from
+ * *CURSOR = 0 on, and then NULL. */
+struct live_buffer *footprint_next_hidden(const struct footprint_advisor *advisor,
+                                          uint32_t *cursor);
+
+/* Whether the latest launch has the signature and all the buffers of its profiled step. */
+bool footprint_launch_matches(const struct footprint_advisor *advisor);
+
+#endif

@@ -1,0 +1,428 @@
+#include "match/lookahead.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    CREDIT_PER_STEP = 48,
+    MOST_CREDIT = 1 << 18,
+    REFRESHED_PER_STEP = 4,
+    /* A victim must be needed this many times as far ahead as what it makes room for. */
+    VICTIM_REACH = 2,
+    UNKNOWN_AGE_FACTOR = 4, /* a buffer that the profile lacks is due in so many times its age */
+};
+
+#define NEVER (INT64_C(1) << 60)
+
+bool lookahead_init(struct lookahead *lookahead, const struct follower *follower,
+                    struct audit *audit)
+{
+    lookahead->follower = follower;
+    lookahead->audit = audit;
+    lookahead->stale = true;
+    lookahead->time_scale = 1;
+    lookahead->credit = WINDOW_STEPS;
+    return size_forecast_init(&lookahead->sizes, &follower->index.outline, &follower->index.loop);
+}
+
+void lookahead_free(struct lookahead *lookahead)
+{
+    size_forecast_free(&lookahead->sizes);
+    free(lookahead->victims.items);
+}
+
+/* Steps to the next use of the profile's BUFFER or, if it has none, to its free. */
+static uint64_t profiled_distance(const struct follower *follower, uint32_t buffer)
+{
+    const struct plan_index *index = &follower->index;
+    struct position next = follower->tracker.cursor.next;
+    uint64_t distance = plan_index_distance(index, next, buffer);
+    uint32_t freed = index->plan->profile.buffers[buffer].free;
+    if (distance == UINT64_MAX && freed >= next.place &&
+        freed < index->schedules[next.steady].places.end + next.steady)
+        return freed - next.place;
+    return distance;
+}
+
+uint64_t lookahead_distance(const struct lookahead *lookahead, const struct live_buffer *buffer)
+{
+    uint64_t age = lookahead->follower->tracker.cursor.steps - buffer->last_step, distance;
+    if (buffer->bound != NONE)
+        distance = profiled_distance(lookahead->follower, buffer->bound);
+    else if (buffer->interval > age)
+        distance = buffer->interval - age - 1;
+    else
+        distance = UNKNOWN_AGE_FACTOR * (age + 1);
+    /* An inner loop may go round again, whatever it did in the profile. */
+    if (age < lookahead->body)
+        distance = min_u64(distance, lookahead->body - age - 1);
+    return distance == UINT64_MAX ? (uint64_t)NEVER + age : distance;
+}
+
+static int64_t due(const struct lookahead *lookahead, const struct live_buffer *buffer)
+{
+    uint64_t distance = lookahead_distance(lookahead, buffer);
+    return distance >= NEVER ? NEVER - (int64_t)buffer->last_step
+                             : lookahead->now + (int64_t)distance;
+}
+
+static void refresh(struct lookahead *lookahead, struct live_buffer *buffer)
+{
+    victims_set(&lookahead->victims, buffer, due(lookahead, buffer));
+}
+
+/* Times go out of date when the program jumps or leaves a use out. All are recomputed after a
+ * jump if that is paid for, and otherwise a few at each step. */
+static void refresh_victims(struct lookahead *lookahead)
+{
+    struct victims *victims = &lookahead->victims;
+    if (lookahead->stale && lookahead->credit >= 2 * victims->count) {
+        lookahead->credit -= victims->count;
+        lookahead->stale = false;
+        for (size_t i = 0; i < victims->count; i++)
+            victims->items[i].due = due(lookahead, victims->items[i].buffer);
+        victims_reorder(victims);
+    }
+    for (size_t i = 0; i < REFRESHED_PER_STEP && victims->count; i++)
+        refresh(lookahead, victims->items[++lookahead->refreshed % victims->count].buffer);
+}
+
+/* The resident buffer that is needed last, if that is after step LIMIT. */
+static struct live_buffer *choose_victim(struct lookahead *lookahead, int64_t limit)
+{
+    struct victims *victims = &lookahead->victims;
+    while (victims->count && victims->items[0].due > limit) {
+        struct victim top = victims->items[0];
+        if (!audit_resident(lookahead->audit, top.buffer))
+            victims_remove(victims, top.buffer);
+        else if (due(lookahead, top.buffer) < top.due)
+            refresh(lookahead, top.buffer);
+        else
+            return top.buffer;
+    }
+    return NULL;
+}
+
+/* Moves one chunk of BUFFER. The resident ones are kept at its start, so that the same chunks
+ * leave each time and the next to move is found at once. */
+static enum chunk_move move_chunk(struct lookahead *lookahead, struct live_buffer *buffer,
+                                  enum direction direction)
+{
+    struct audit *audit = lookahead->audit;
+    uint64_t chunk = audit->plan->chunk, count = (audit_size(audit, buffer) + chunk - 1) / chunk;
+    uint64_t resident = (audit_resident(audit, buffer) + chunk - 1) / chunk;
+    enum chunk_move outcome = CHUNK_NOT_MOVED;
+    double before = audit->advised.link[direction];
+    for (uint64_t i = 0; i < count && outcome == CHUNK_NOT_MOVED; i++) {
+        uint64_t number =
+            (direction == TO_DEVICE ? resident + i : resident + count - 1 - i) % count;
+        struct advice advice = {
+            .buffer = buffer, .first = (uint32_t)number, .count = 1, .direction = direction};
+        outcome = audit_move(audit, &advice, false);
+    }
+    /* The host may not be ahead of the device, so no copy is counted on before the last step. */
+    if (audit->advised.link[direction] != before) {
+        uint64_t bytes = min_u64(chunk, audit_size(audit, buffer));
+        lookahead->busy[direction] = later(lookahead->busy[direction], audit->advised.start) +
+                                     link_model_copy_ns(audit->plan, direction, bytes);
+    }
+    return outcome;
+}
+
+static bool link_is_busy(const struct lookahead *lookahead, enum direction direction, double until)
+{
+    return later(lookahead->busy[direction], lookahead->audit->advised.link[direction]) > until;
+}
+
+/* Evicts buffers that are needed after step LIMIT until there are BYTES of room, while the link
+ * to the host is free before HORIZON. Says whether there are. */
+static bool make_room(struct lookahead *lookahead, int64_t bytes, int64_t limit, double horizon)
+{
+    while (bytes > (int64_t)audit_room(lookahead->audit)) {
+        struct live_buffer *victim = choose_victim(lookahead, limit);
+        if (!victim || (!victim->advised.clean && link_is_busy(lookahead, TO_HOST, horizon)))
+            return false;
+        if (move_chunk(lookahead, victim, TO_HOST) != CHUNK_MOVED)
+            victims_remove(&lookahead->victims, victim);
+    }
+    return true;
+}
+
+static void window_reset(struct window *window, struct position next)
+{
+    window->frontier = next;
+    window->next_lap = false;
+    window->start = window->end = window->peaks_start = window->peaks_end = 0;
+    window->base = window->level = 0;
+}
+
+static int64_t window_peak(const struct window *window)
+{
+    return window->peaks_start == window->peaks_end
+               ? window->base
+               : window->during[window->peaks[window->peaks_start % WINDOW_STEPS] % WINDOW_STEPS];
+}
+
+static void window_push(struct window *window, uint64_t allocated, uint64_t freed)
+{
+    int64_t during = window->level + (int64_t)allocated;
+    while (window->peaks_end != window->peaks_start &&
+           window->during[window->peaks[(window->peaks_end - 1) % WINDOW_STEPS] % WINDOW_STEPS] <=
+               during)
+        window->peaks_end--;
+    window->peaks[window->peaks_end++ % WINDOW_STEPS] = window->end;
+    window->during[window->end % WINDOW_STEPS] = during;
+    window->after[window->end++ % WINDOW_STEPS] = window->level = during - (int64_t)freed;
+}
+
+static void window_pop(struct window *window)
+{
+    window->peaks_start += window->peaks[window->peaks_start % WINDOW_STEPS] == window->start;
+    window->base = window->after[window->start++ % WINDOW_STEPS];
+}
+
+/* The live buffer that will be the profile's BUFFER at the frontier, or NULL. */
+static struct live_buffer *live_at_frontier(const struct lookahead *lookahead, uint32_t buffer)
+{
+    const struct follower *follower = lookahead->follower;
+    buffer = lookahead->window.next_lap ? follower->index.was[buffer] : buffer;
+    return buffer == NONE ? NULL : follower->map.bindings[buffer].live;
+}
+
+static uint64_t missing_bytes(const struct audit *audit, const struct live_buffer *buffer)
+{
+    uint64_t size = audit_size(audit, buffer);
+    return size - min_u64(size, audit_resident(audit, buffer));
+}
+
+/* Whether step NUMBER, at the frontier, has a new buffer for the profile's BUFFER. */
+static bool is_new(const struct lookahead *lookahead, uint32_t number, uint32_t buffer)
+{
+    const struct plan_index *index = &lookahead->follower->index;
+    return index->outline.first_use[buffer] == number &&
+           (!lookahead->window.frontier.steady || index->becomes[buffer] != buffer);
+}
+
+static uint64_t allocated_at_frontier(const struct lookahead *lookahead, uint32_t number)
+{
+    struct group fresh = groups_at(&lookahead->follower->index.outline.fresh, number);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < fresh.count; i++) {
+        const struct live_buffer *live = live_at_frontier(lookahead, fresh.items[i]);
+        if (live && !live->used)
+            bytes += missing_bytes(lookahead->audit, live);
+        else if (is_new(lookahead, number, fresh.items[i]))
+            bytes += size_forecast_size(&lookahead->sizes, fresh.items[i]);
+    }
+    return bytes;
+}
+
+static uint64_t freed_at_frontier(const struct lookahead *lookahead, uint32_t number)
+{
+    const struct follower *follower = lookahead->follower;
+    struct group dying = groups_at(&follower->index.outline.dying, number);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < dying.count; i++) {
+        const struct live_buffer *live = live_at_frontier(lookahead, dying.items[i]);
+        if (live)
+            bytes += live->used ? audit_resident(lookahead->audit, live)
+                                : audit_size(lookahead->audit, live);
+        else if (lookahead->window.next_lap || follower->index.outline.first_use[dying.items[i]] >=
+                                                   follower->tracker.cursor.next.place)
+            bytes += size_forecast_size(&lookahead->sizes, dying.items[i]);
+    }
+    return bytes;
+}
+
+/* What the profile frees after the last step, and the program has yet to. */
+static uint64_t pending_frees(const struct lookahead *lookahead)
+{
+    const struct follower *follower = lookahead->follower;
+    if (follower->tracker.taken == NONE)
+        return 0;
+    struct group dying = groups_at(&follower->index.outline.dying,
+                                   plan_step_at(follower->index.plan, follower->tracker.taken));
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < dying.count; i++) {
+        const struct live_buffer *live = follower->map.bindings[dying.items[i]].live;
+        if (live && live->last_step + 1 >= follower->tracker.cursor.steps)
+            bytes += audit_resident(lookahead->audit, live);
+    }
+    return bytes;
+}
+
+/* Until when the link should be given work: the next chance comes when the coming step has been
+ * launched, and its buffers can leave only once it has ended. */
+static double horizon(const struct lookahead *lookahead, uint64_t pending)
+{
+    const struct follower *follower = lookahead->follower;
+    const struct plan *plan = follower->index.plan;
+    const struct step *step =
+        plan_index_step(&follower->index, follower->tracker.cursor.next.place);
+    const struct audit *audit = lookahead->audit;
+    const struct window *window = &lookahead->window;
+    int64_t spare = (int64_t)(audit_room(audit) + pending) -
+                    (window->during[window->start % WINDOW_STEPS] - window->base);
+    double start = later(audit->advised.end,
+                         link_model_memory_at(&audit->advised, spare > 0 ? (uint64_t)spare : 0));
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        const struct live_buffer *live =
+            follower->map.bindings[plan->profile.uses[step->first_use + i].buffer].live;
+        start = live ? later(start, live->advised.ready) : start;
+    }
+    return start + step->idle_ns + step->ns * lookahead->time_scale +
+           link_model_copy_ns(plan, TO_HOST, plan->chunk);
+}
+
+/* The room that must be found for a step at the frontier. */
+struct provision {
+    int64_t reserved; /* for the allocations in the window, less the frees that are pending */
+    int64_t limit;    /* victims must be needed after this step */
+    double horizon;
+};
+
+static bool prefetch(struct lookahead *lookahead, struct live_buffer *buffer,
+                     struct provision provision)
+{
+    for (uint64_t missing; (missing = missing_bytes(lookahead->audit, buffer));) {
+        int64_t bytes = (int64_t)min_u64(missing, lookahead->audit->plan->chunk);
+        if (link_is_busy(lookahead, TO_DEVICE, provision.horizon) ||
+            !make_room(lookahead, provision.reserved + bytes, provision.limit, provision.horizon))
+            return false;
+        enum chunk_move outcome = move_chunk(lookahead, buffer, TO_DEVICE);
+        if (outcome != CHUNK_MOVED)
+            return outcome == CHUNK_NOT_MOVED;
+        if (!buffer->heap_slot)
+            refresh(lookahead, buffer);
+    }
+    return true;
+}
+
+/* Provides for the step at the frontier, as far as it can. Says whether it is done. */
+static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
+{
+    struct window *window = &lookahead->window;
+    const struct plan_index *index = &lookahead->follower->index;
+    uint32_t number = plan_step_at(index->plan, window->frontier.place);
+    const struct step *step = &index->plan->profile.steps[number];
+    uint64_t allocated = allocated_at_frontier(lookahead, number);
+    int64_t peak = window_peak(window), during = window->level + (int64_t)allocated;
+    struct provision provision = {
+        (during > peak ? during : peak) - window->base - (int64_t)pending,
+        lookahead->now + VICTIM_REACH * (int64_t)(window->end - window->start), until};
+    if (!make_room(lookahead, provision.reserved, provision.limit, until))
+        return false;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        const struct use *use = &index->plan->profile.uses[step->first_use + i];
+        struct live_buffer *live = live_at_frontier(lookahead, use->buffer);
+        if (live && live->used && !is_new(lookahead, number, use->buffer) &&
+            !plan_index_is_sample(index, step, use) && !prefetch(lookahead, live, provision))
+            return false;
+    }
+    window_push(window, allocated, freed_at_frontier(lookahead, number));
+    return true;
+}
+
+void lookahead_advance(struct lookahead *lookahead)
+{
+    const struct plan_index *index = &lookahead->follower->index;
+    struct window *window = &lookahead->window;
+    size_t end = index->plan->profile.step_count;
+    uint64_t longest =
+        window->frontier.steady ? min_u64(index->loop.period, WINDOW_STEPS) : WINDOW_STEPS;
+    if (window->frontier.place == end || !lookahead->credit)
+        return;
+    uint64_t pending = pending_frees(lookahead);
+    double until = 0;
+    for (; lookahead->credit && window->frontier.place != end &&
+           window->end - window->start < longest;
+         lookahead->credit--) {
+        /* What the coming step lacks cannot wait, and it sets the pace for the rest. */
+        bool urgent = window->end == window->start;
+        until = urgent || until ? until : horizon(lookahead, pending);
+        if (!provide(lookahead, pending, urgent ? INFINITY : until))
+            break;
+        struct position next = plan_index_after(index, window->frontier);
+        window->next_lap |= next.place <= window->frontier.place;
+        window->frontier = next;
+    }
+}
+
+/* Returns whether the launch's new buffers have the sizes that were forecast. */
+static bool note_arguments(struct lookahead *lookahead, struct arguments arguments)
+{
+    uint64_t steps = lookahead->follower->tracker.cursor.steps, error = 0;
+    for (size_t i = 0; i < arguments.count; i++) {
+        struct live_buffer *buffer = arguments.buffers[i];
+        if (!buffer->holds_data && buffer->use)
+            error += size_forecast_note(&lookahead->sizes, buffer->use->buffer, buffer->bytes);
+        buffer->interval = buffer->holds_data ? steps - buffer->last_step : 0;
+        buffer->last_step = steps;
+    }
+    return !error;
+}
+
+static void follow_program(struct lookahead *lookahead, bool as_forecast)
+{
+    const struct follower *follower = lookahead->follower;
+    struct window *window = &lookahead->window;
+    struct position next = follower->tracker.cursor.next;
+    if (follower->last.arrival == ARRIVAL_NONE)
+        return;
+    bool jumped = follower->jump || follower->last.fit.turned_at != NONE;
+    lookahead->now += 1 + follower->jump;
+    lookahead->stale |= jumped;
+    if (jumped || !as_forecast || window->start == window->end) {
+        window_reset(window, next);
+        return;
+    }
+    window_pop(window);
+    if (next.place <= follower->tracker.taken)
+        window->next_lap = false;
+}
+
+void lookahead_step(struct lookahead *lookahead, struct arguments arguments, bool active)
+{
+    const struct follower *follower = lookahead->follower;
+    bool as_forecast = note_arguments(lookahead, arguments);
+    bool went_round = follower->last.fit.position.steady &&
+                      follower->jump < -(int64_t)follower->index.loop.period / 2;
+    if (follower->last.arrival == ARRIVAL_TURN && follower->jump < 0 && !went_round)
+        lookahead->body = (uint32_t)-follower->jump;
+    lookahead->credit = min_u64(lookahead->credit + CREDIT_PER_STEP, MOST_CREDIT);
+    if (!active) {
+        lookahead->stale = true;
+        window_reset(&lookahead->window, follower->tracker.cursor.next);
+        for (size_t i = 0; i < arguments.count; i++)
+            lookahead_note_prefetch(lookahead, arguments.buffers[i]);
+        return;
+    }
+    follow_program(lookahead, as_forecast);
+    refresh_victims(lookahead);
+
+    uint64_t missing = 0;
+    for (size_t i = 0; i < arguments.count; i++) {
+        if (!arguments.buffers[i]->sampled)
+            missing += missing_bytes(lookahead->audit, arguments.buffers[i]);
+        victims_remove(&lookahead->victims, arguments.buffers[i]);
+    }
+    /* A victim may be one that the window counted on. */
+    int64_t frontier = lookahead->now + lookahead->window.end - lookahead->window.start;
+    if (!make_room(lookahead, (int64_t)missing, frontier, INFINITY)) {
+        make_room(lookahead, (int64_t)missing, INT64_MIN, INFINITY);
+        window_reset(&lookahead->window, follower->tracker.cursor.next);
+    }
+    for (size_t i = 0; i < arguments.count; i++)
+        refresh(lookahead, arguments.buffers[i]);
+}
+
+void lookahead_note_prefetch(struct lookahead *lookahead, struct live_buffer *buffer)
+{
+    if (!buffer->heap_slot)
+        victims_set(&lookahead->victims, buffer, INT64_MIN);
+}
+
+void lookahead_release(struct lookahead *lookahead, struct live_buffer *buffer)
+{
+    victims_remove(&lookahead->victims, buffer);
+}

@@ -1,0 +1,20 @@
+/* What the advisor may ask of a pager. Each function is given `context` first. */
+#ifndef FRUGAL_MATCH_PAGER_VIEW_H
+#define FRUGAL_MATCH_PAGER_VIEW_H
+
+#include "match/live_buffer.h"
+
+enum chunk_move { CHUNK_MOVED, CHUNK_NOT_MOVED, CHUNK_NO_ROOM };
+
+struct pager_view {
+    void *context;
+    /* The device memory that chunks may take, and the part of it that is free. */
+    uint64_t (*budget)(void *context);
+    uint64_t (*room)(void *context);
+    /* The bytes of BUFFER that are on the device or on their way there. */
+    uint64_t (*resident)(void *context, const struct live_buffer *buffer);
+    /* Moves chunk ADVICE->first. A prefetch takes only free room, unless MAY_EVICT. */
+    enum chunk_move (*move)(void *context, const struct advice *advice, bool may_evict);
+};
+
+#endif

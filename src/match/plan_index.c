@@ -1,0 +1,120 @@
+#include "match/plan_index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool index_uses(struct plan_index *index)
+{
+    const struct profile *profile = &index->plan->profile;
+    uint32_t *buffers = calloc(profile->use_count + 1, sizeof *buffers);
+    uint32_t *buckets = calloc(profile->use_count + 1, sizeof *buckets);
+    uint32_t *places = calloc(profile->use_count + 1, sizeof *places);
+    bool ok = buffers && buckets && places;
+    size_t count = 0;
+    for (uint32_t place = 0; ok && place < profile->step_count; place++) {
+        const struct step *step = plan_index_step(index, place);
+        uint64_t name = index->outline.names[step - profile->steps];
+        for (uint32_t i = 0; i < step->use_count; i++, count++) {
+            const struct use *use = &profile->uses[step->first_use + i];
+            buffers[count] = plan_index_is_sample(index, step, use) ? NONE : use->buffer;
+            buckets[count] =
+                (uint32_t)(plan_index_argument_key(name, use->buffer) % index->buckets);
+            places[count] = place;
+        }
+    }
+    ok = ok && groups_build(&index->uses, profile->buffer_count, buffers, places, count) &&
+         groups_build(&index->by_argument, index->buckets, buckets, places, count);
+    free(buffers);
+    free(buckets);
+    free(places);
+    return ok;
+}
+
+static bool index_keys(const struct plan_index *index, const uint64_t *keys, struct groups *places)
+{
+    size_t count = index->plan->profile.step_count;
+    uint32_t *buckets = calloc(count + 1, sizeof *buckets);
+    if (!buckets)
+        return false;
+    for (size_t place = 0; place < count; place++)
+        buckets[place] = (uint32_t)(keys[plan_step_at(index->plan, place)] % index->buckets);
+    bool ok = groups_build(places, index->buckets, buckets, NULL, count);
+    free(buckets);
+    return ok;
+}
+
+static bool index_loop(struct plan_index *index)
+{
+    const struct plan *plan = index->plan;
+    const struct outline *outline = &index->outline;
+    size_t buffers = plan->profile.buffer_count;
+    index->iteration = (struct span){plan->loop.first, plan->loop.first + plan->loop.steps};
+    index->loop = loop_around(outline, plan->loop.first, plan->loop.steps);
+    index->becomes = calloc(buffers + 1, sizeof *index->becomes);
+    index->was = calloc(buffers + 1, sizeof *index->was);
+    index->carried = calloc(buffers + 1, sizeof *index->carried);
+    if (!index->becomes || !index->was || !index->carried)
+        return false;
+
+    for (uint32_t buffer = 0; buffer < buffers; buffer++)
+        index->becomes[buffer] = buffer;
+    memset(index->was, 0xff, buffers * sizeof *index->was);
+    struct group used = groups_between(&outline->fresh, 0, index->iteration.end);
+    for (uint32_t i = 0; i < used.count; i++) {
+        uint32_t buffer = used.items[i];
+        uint32_t older = loop_carried_as(outline, &index->loop, plan->loop.first, buffer);
+        index->becomes[buffer] = older;
+        if (older != NONE)
+            index->was[older] = buffer;
+        if (older != NONE && older != buffer)
+            index->carried[index->carried_count++] = buffer;
+    }
+    return move_index_init(&index->schedules[true], plan, index->iteration, &plan->loop.away,
+                           &plan->loop.moves);
+}
+
+bool plan_index_init(struct plan_index *index, const struct plan *plan)
+{
+    const struct profile *profile = &plan->profile;
+    struct span run = {0, (uint32_t)profile->step_count};
+    *index = (struct plan_index){.plan = plan,
+                                 .buckets = profile->step_count + profile->use_count + 1021};
+    return outline_init(&index->outline, profile) &&
+           move_index_init(&index->schedules[false], plan, run, &(struct moves){0}, &plan->moves) &&
+           (!plan->loop.steps || index_loop(index)) && index_uses(index) &&
+           index_keys(index, index->outline.signatures, &index->by_signature) &&
+           index_keys(index, index->outline.names, &index->by_name);
+}
+
+void plan_index_free(struct plan_index *index)
+{
+    outline_free(&index->outline);
+    move_index_free(&index->schedules[false]);
+    move_index_free(&index->schedules[true]);
+    groups_free(&index->uses);
+    groups_free(&index->by_signature);
+    groups_free(&index->by_name);
+    groups_free(&index->by_argument);
+    free(index->becomes);
+    free(index->was);
+    free(index->carried);
+}
+
+uint64_t plan_index_distance(const struct plan_index *index, struct position position,
+                             uint32_t buffer)
+{
+    const struct span *places = &index->schedules[position.steady].places;
+    uint64_t passed = 0;
+    uint32_t from = position.place;
+    for (int age = 0; buffer != NONE && age <= LOOP_OLDEST_CARRIED; age++, from = places->start) {
+        struct group uses = groups_at(&index->uses, buffer);
+        uint32_t rank = group_rank(uses, from);
+        if (rank < uses.count && uses.items[rank] < places->end)
+            return passed + uses.items[rank] - from;
+        if (!position.steady || (from == places->start && index->becomes[buffer] == buffer))
+            break;
+        passed += places->end - from;
+        buffer = index->becomes[buffer];
+    }
+    return UINT64_MAX;
+}

@@ -1,0 +1,118 @@
+#include "match/trust.h"
+
+#include <math.h>
+
+/* Advice stops below the first accuracy, and resumes above the second. */
+#define ACCURACY_LOST 0.5
+#define ACCURACY_REGAINED 0.75
+
+/* Of the bytes prefetched, the share that a replay may fetch on demand as well. */
+#define UNPLANNED_SHARE 0.02
+
+/* Advice may cost this share of the run's time, besides the time to copy a share of the budget. */
+#define LOSS_SHARE 0.01
+#define LOSS_BUDGET_SHARE 0.25
+/* Above this accuracy, adapted moves that fall behind are an investment, and may cost more. */
+#define ACCURACY_HIGH 0.95
+#define INVESTED_BUDGET_SHARE 1.0
+/* Gains beyond the time to copy this many budgets are forgotten, and excuse no later loss. */
+#define REMEMBERED_BUDGETS 2.0
+/* After a loss, advice is withheld for this many times as long, and twice as long each time. */
+#define FIRST_BACKOFF 100
+
+enum {
+    MISFIT_DIVISOR = 32, /* sizes or the limit may be off by this part of the budget in a replay */
+    LEAST_PATIENCE = 64,
+};
+
+void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit)
+{
+    const struct plan *plan = follower->index.plan;
+    *trust = (struct trust){.follower = follower,
+                            .audit = audit,
+                            .can_adapt = !plan->footprints || !plan->profile.ranges,
+                            .accuracy = 1,
+                            .patience = max_u64(LEAST_PATIENCE, 2 * (uint64_t)plan->loop.steps),
+                            .backoff = FIRST_BACKOFF};
+}
+
+/* Averages over about one budget of bytes. */
+static void measure_accuracy(struct trust *trust, struct arguments arguments, uint64_t budget)
+{
+    enum arrival arrival = trust->follower->last.arrival;
+    double all = 0, foreseen = 0;
+    for (size_t i = 0; i < arguments.count; i++) {
+        const struct live_buffer *buffer = arguments.buffers[i];
+        double bytes = buffer->holds_data ? (double)buffer->bytes : 0;
+        all += bytes;
+        foreseen += buffer->use && !buffer->corrected && arrival != ARRIVAL_JUMP ? bytes : 0;
+    }
+    if (all == 0)
+        return;
+    /* One step with huge buffers is still only one step. */
+    double weight = all / later(2 * (double)budget, 8 * all);
+    trust->accuracy += weight * (foreseen / all - trust->accuracy);
+    trust->inaccurate = trust->accuracy < (trust->inaccurate ? ACCURACY_REGAINED : ACCURACY_LOST);
+}
+
+/* Whether the last launch shows that the run is not the one that the moves were made for. */
+static bool moves_misfit(const struct trust *trust, uint64_t budget)
+{
+    const struct follower *follower = trust->follower;
+    const struct plan *plan = follower->index.plan;
+    uint64_t planned = plan->limit - min_u64(plan->limit, plan->profile.fixed);
+    uint64_t tolerance = budget / MISFIT_DIVISOR;
+    bool jumped = follower->jump && follower->last.arrival != ARRIVAL_SKIP;
+    return jumped || follower->map.size_error > tolerance ||
+           budget > planned + max_u64(tolerance, plan->chunk) ||
+           trust->unplanned > (double)tolerance;
+}
+
+enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
+                              struct arguments arguments)
+{
+    uint64_t budget = audit_budget(trust->audit), step = trust->follower->tracker.cursor.steps;
+    measure_accuracy(trust, arguments, budget);
+    if (trust->can_adapt && moves_misfit(trust, budget)) {
+        /* A return to the plan's moves that did not last is tried later the next time. */
+        if (mode == ADVICE_REPLAYED && trust->replay_from &&
+            step - trust->replay_from < 4 * trust->patience)
+            trust->patience *= 4;
+        trust->replay_from = max_u64(trust->replay_from, step + trust->patience);
+        trust->unplanned = 0;
+    }
+    if (trust->inaccurate || tracker_is_lost(&trust->follower->tracker) ||
+        trust->audit->on_demand.end < trust->silent_until)
+        return ADVICE_WITHHELD;
+    return step < trust->replay_from ? ADVICE_ADAPTED : ADVICE_REPLAYED;
+}
+
+void trust_judge(struct trust *trust, enum advice_mode mode, uint64_t demanded)
+{
+    struct audit *audit = trust->audit;
+    double prefetched = (double)(audit->prefetched - trust->prefetched);
+    double elapsed = audit->on_demand.end - trust->judged_at;
+    trust->prefetched = audit->prefetched;
+    trust->judged_at = audit->on_demand.end;
+    if (mode == ADVICE_WITHHELD || !trust->can_adapt) {
+        audit->saved_ns = 0;
+        return;
+    }
+    if (mode == ADVICE_REPLAYED)
+        trust->unplanned =
+            later(0, trust->unplanned + (double)demanded - UNPLANNED_SHARE * prefetched);
+
+    double budget_ns = link_model_copy_ns(audit->plan, TO_DEVICE, audit_budget(audit));
+    bool invests = mode == ADVICE_ADAPTED && trust->accuracy > ACCURACY_HIGH;
+    audit->saved_ns = fmin(audit->saved_ns + LOSS_SHARE * elapsed, REMEMBERED_BUDGETS * budget_ns);
+    if (audit->saved_ns >= -budget_ns * (invests ? INVESTED_BUDGET_SHARE : LOSS_BUDGET_SHARE))
+        return;
+    if (mode == ADVICE_REPLAYED) {
+        trust->patience *= 4;
+        trust->replay_from = trust->follower->tracker.cursor.steps + trust->patience;
+    } else {
+        trust->silent_until = audit->on_demand.end - trust->backoff * audit->saved_ns;
+        trust->backoff *= 2;
+    }
+    audit->saved_ns = 0;
+}

@@ -1,0 +1,39 @@
+/* Decides from step to step whether a plan's moves are replayed, adapted or withheld. */
+#ifndef FRUGAL_MATCH_TRUST_H
+#define FRUGAL_MATCH_TRUST_H
+
+#include "match/advisor.h"
+#include "match/audit.h"
+#include "match/follower.h"
+
+struct trust {
+    const struct follower *follower;
+    struct audit *audit;
+    bool can_adapt; /* the lookahead knows only whole buffers */
+
+    /* Whether the profile foresees the run. */
+    double accuracy; /* the share of recent arguments, by bytes, that it did */
+    bool inaccurate;
+
+    /* Whether the plan's moves suit the run. */
+    double unplanned;     /* bytes fetched on demand, less a small share of those prefetched */
+    uint64_t prefetched;  /* as of the last step */
+    uint64_t replay_from; /* the step from which they may be replayed again */
+    uint64_t patience;    /* the steps that must pass calmly first */
+
+    /* Whether advice saves time. */
+    double silent_until; /* in audit->on_demand's time */
+    double backoff;
+    double judged_at;
+};
+
+void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit);
+
+/* After follower_step: the mode for the launch with ARGUMENTS, if MODE was that for the last. */
+enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
+                              struct arguments arguments);
+
+/* After audit_step, which said that the launch fetches DEMANDED bytes. */
+void trust_judge(struct trust *trust, enum advice_mode mode, uint64_t demanded);
+
+#endif
