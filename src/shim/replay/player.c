@@ -1,14 +1,61 @@
 #include "shim/replay/player.h"
 
-#include <inttypes.h>
-
-#include "shim/pager/pins.h"
 #include "shim/pager/prefetch.h"
+#include "shim/pager/residency.h"
+#include "shim/replay/narrow.h"
 
-static struct plan plan;
-static struct follower *follower;
-static struct advice held_up; /* what is left of it; no buffer if there is none */
-static bool on_plan = true, knows_next_use;
+static struct {
+    struct plan plan;
+    struct advisor *advisor;              /* NULL if there is no plan for this device */
+    struct footprint_advisor *footprints; /* NULL unless the profile has ranges */
+    const struct working_set *launching;  /* during advisor_step */
+    bool off_plan;                        /* the last step was */
+    struct live_buffer **arguments;
+    size_t argument_capacity;
+} player;
+
+static uint64_t get_budget(void *context)
+{
+    (void)context;
+    return residency_budget();
+}
+
+static uint64_t get_room(void *context)
+{
+    (void)context;
+    return pager_room();
+}
+
+static uint64_t get_resident(void *context, const struct live_buffer *buffer)
+{
+    (void)context;
+    return ((const struct paged_buffer *)buffer)->device_bytes;
+}
+
+/* Whether the step that is being launched would only fetch BUFFER's chunks again. */
+static bool is_about_to_be_used(struct paged_buffer *buffer)
+{
+    return player.launching && !player.plan.footprints && !player.plan.in_place.count &&
+           working_set_find(player.launching, buffer);
+}
+
+static enum chunk_move move(void *context, const struct advice *advice, bool may_evict)
+{
+    (void)context;
+    struct paged_buffer *buffer = (struct paged_buffer *)advice->buffer;
+    struct eviction eviction = {.next_use = player_next_use(), .spared = player.launching};
+    enum move_outcome outcome = MOVE_SKIPPED;
+    if (advice->first >= buffer->chunk_count)
+        return CHUNK_NOT_MOVED;
+    struct chunk *chunk = &buffer->chunks[advice->first];
+    if (advice->direction == TO_DEVICE)
+        outcome = pager_prefetch(chunk, advice->release, may_evict ? &eviction : NULL);
+    else if (!is_about_to_be_used(buffer))
+        outcome = pager_offload(chunk);
+    return outcome == MOVE_STARTED   ? CHUNK_MOVED
+           : outcome == MOVE_NO_ROOM ? CHUNK_NO_ROOM
+                                     : CHUNK_NOT_MOVED;
+}
 
 bool player_load(void)
 {
@@ -18,27 +65,31 @@ bool player_load(void)
     if (!session_expand(shim.settings->plan, name))
         return false;
     snprintf(path, sizeof path, "%s/%s", shim.settings->folder, name);
-    if (!plan_read(*name == '/' ? name : path, &plan) ||
-        !session_host_suffices(&plan, shim.settings->host_limit))
+    if (!plan_read(*name == '/' ? name : path, &player.plan) ||
+        !session_host_suffices(&player.plan, shim.settings->host_limit))
         return false;
-    follower = follower_new(&plan);
-    shim.status->planned = follower;
-    return shim_have_memory(follower);
+    bool ranges = shim.status->has_footprints = player.plan.profile.ranges;
+    player.advisor = advisor_new(
+        &player.plan, (struct pager_view){NULL, get_budget, get_room, get_resident, move});
+    if (player.advisor && ranges)
+        player.footprints = footprint_advisor_new(advisor_follower(player.advisor));
+    shim.status->planned = player.advisor;
+    return shim_have_memory(player.advisor && (!ranges || player.footprints));
 }
 
 const struct plan *player_plan(void)
 {
-    return &plan;
+    return &player.plan;
 }
 
 static uint64_t next_use(const struct paged_buffer *buffer)
 {
-    return follower_next_use(follower, &buffer->live);
+    return advisor_next_use(player.advisor, &buffer->live);
 }
 
 next_use_function *player_next_use(void)
 {
-    return knows_next_use ? next_use : NULL;
+    return player.advisor && advisor_mode(player.advisor) != ADVICE_WITHHELD ? next_use : NULL;
 }
 
 static void diverge(const char *name, uint64_t step)
@@ -52,109 +103,83 @@ static void diverge(const char *name, uint64_t step)
 
 uint64_t player_start(void)
 {
-    if (follower && plan.chunk % shim.granularity) {
+    if (player.advisor && player.plan.chunk % shim.granularity) {
         message("the plan's chunk of %s does not suit this device's granularity of %s, so buffers "
                 "are paged on demand; profile again on this device",
-                size_text(plan.chunk).text, size_text(shim.granularity).text);
-        follower_free(follower);
-        follower = NULL;
+                size_text(player.plan.chunk).text, size_text(shim.granularity).text);
+        footprint_advisor_free(player.footprints);
+        advisor_free(player.advisor);
+        player.footprints = NULL;
+        player.advisor = NULL;
         diverge("the plan is for another device", 0);
     }
-    return follower ? plan.chunk : 0;
+    return player.advisor ? player.plan.chunk : 0;
 }
 
 bool player_needs_soon(uint64_t bytes)
 {
-    const struct profile *profile = &plan.profile;
-    const struct step *coming = follower ? follower_expected(follower) : NULL;
-    for (uint32_t i = 0; coming && i < coming->use_count; i++) {
-        const struct buffer *buffer =
-            &profile->buffers[profile->uses[coming->first_use + i].buffer];
-        if (buffer->bytes == bytes && buffer->born == coming - profile->steps)
-            return true;
-    }
-    return !coming;
+    return !player.advisor || advisor_needs_soon(player.advisor, bytes);
 }
 
 void player_allocate(struct paged_buffer *buffer)
 {
-    if (follower)
-        follower_allocate(follower, &buffer->live);
+    if (player.advisor)
+        advisor_allocate(player.advisor, &buffer->live);
+    if (player.footprints && footprint_is_hidden(player.footprints, &buffer->live))
+        working_set_note_hidden(buffer);
 }
 
 void player_release(struct paged_buffer *buffer)
 {
-    if (held_up.buffer == &buffer->live)
-        held_up.buffer = NULL;
-    if (follower)
-        follower_release(follower, &buffer->live);
+    if (player.advisor)
+        advisor_release(player.advisor, &buffer->live);
 }
 
-/* False if a prefetch found no room; ADVICE is then what is left. */
-static bool carry_out(struct advice *advice, const struct eviction *eviction)
-{
-    struct paged_buffer *buffer = (struct paged_buffer *)advice->buffer;
-    for (; advice->count && advice->first < buffer->chunk_count; advice->first++, advice->count--) {
-        struct chunk *chunk = &buffer->chunks[advice->first];
-        if (advice->direction == TO_HOST)
-            pager_offload(chunk);
-        else if (pager_prefetch(chunk, advice->release, eviction) == MOVE_NO_ROOM)
-            return false;
-    }
-    return true;
-}
-
-static bool have_advice(void)
-{
-    if (!held_up.buffer && !follower_advise(follower, &held_up))
-        held_up.buffer = NULL;
-    return held_up.buffer;
-}
-
-/* A prefetch without room waits: the plan may count on a free that the program is about to make. */
 void player_advance(void)
 {
-    while (follower && have_advice() && carry_out(&held_up, NULL))
-        held_up.buffer = NULL;
+    if (player.advisor)
+        advisor_advance(player.advisor);
 }
 
-static void insist(const struct live_step *step, bool only_for_now)
+static void count_step(const struct live_step *step, bool on_plan)
 {
-    struct eviction eviction = {.next_use = player_next_use(), .spared = &step->working_set};
-    pins_on_wanted(&step->working_set, +1);
-    while (have_advice() && (held_up.now || !only_for_now)) {
-        carry_out(&held_up, &eviction);
-        held_up.buffer = NULL;
-    }
-    pins_on_wanted(&step->working_set, -1);
-}
-
-void player_step(const struct live_step *step)
-{
-    static struct live_buffer **named;
-    static size_t capacity;
-    if (!follower || !shim_have_memory(ARRAY_RESERVE(named, capacity, step->working_set.count)))
-        return;
-    insist(step, false);
-
-    for (size_t i = 0; i < step->working_set.count; i++)
-        named[i] = &step->working_set.items[i].buffer->live;
-    bool matched =
-        follower_step(follower, step->signature, step->name->text, named, step->working_set.count);
-    shim.stats->matched += matched;
-    if (!matched && on_plan)
+    enum advice_mode mode = advisor_mode(player.advisor);
+    shim.stats->matched += on_plan;
+    shim.stats->adapted_steps += mode == ADVICE_ADAPTED;
+    shim.stats->unadvised_steps += mode == ADVICE_WITHHELD;
+    if (!on_plan && !player.off_plan)
         diverge(step->name->text, step->number);
-    on_plan = matched;
-    knows_next_use = follower_expected(follower);
-    insist(step, true);
+    player.off_plan = !on_plan;
+}
+
+void player_step(struct live_step *step)
+{
+    struct working_set *set = &step->working_set;
+    if (!player.advisor ||
+        !shim_have_memory(ARRAY_RESERVE(player.arguments, player.argument_capacity, set->count)))
+        return;
+    for (size_t i = 0; i < set->count; i++)
+        player.arguments[i] = &set->items[i].buffer->live;
+    struct launch_view launch = {
+        step->signature, step->name->text, {player.arguments, set->count}, step->bytes};
+    player.launching = set;
+    count_step(step, advisor_step(player.advisor, &launch));
+    player.launching = NULL;
+
+    if (step->kind != STEP_KERNEL && (step->kind != STEP_GRAPH || step->nodes))
+        return;
+    if (player.footprints)
+        narrow_to_footprints(player.footprints, set, player.plan.footprints);
+    narrow_in_place(player.advisor, set);
 }
 
 bool player_graph_order(uint32_t *nodes, size_t count)
 {
-    return follower && follower_graph_order(follower, nodes, count);
+    return player.advisor && follower_graph_order(advisor_follower(player.advisor), nodes, count);
 }
 
 void player_note_end(void)
 {
-    shim.status->ended_early = follower && on_plan && !follower_may_end(follower);
+    shim.status->ended_early =
+        player.advisor && !player.off_plan && !follower_may_end(advisor_follower(player.advisor));
 }

@@ -1,4 +1,4 @@
-/* Hands a plan's moves to the pager's books as advice, and counts how well the program follows.
+/* Connects the plan's advisor (match/advisor.h) to the pager, and counts how well the plan serves.
  * With no plan each function does nothing. Nothing here waits. */
 #ifndef FRUGAL_SHIM_REPLAY_PLAYER_H
 #define FRUGAL_SHIM_REPLAY_PLAYER_H
@@ -15,7 +15,7 @@ const struct plan *player_plan(void);
 /* Once shim.granularity is known. Returns the plan's chunk, or 0 if the plan is of no use here. */
 uint64_t player_start(void);
 
-/* Whether a buffer of BYTES allocated now is for the coming step, or there is no telling. */
+/* Whether all of a buffer of BYTES allocated now is for the coming step, or there is no telling. */
 bool player_needs_soon(uint64_t bytes);
 
 /* What should guide eviction now, or NULL for the least recently used. */
@@ -24,11 +24,15 @@ next_use_function *player_next_use(void);
 void player_allocate(struct paged_buffer *buffer);
 void player_release(struct paged_buffer *buffer);
 
-/* STEP is about to be issued: makes the moves that are due before it. */
-void player_step(const struct live_step *step);
+/* STEP is about to be issued: makes the moves that are due before it, and narrows its working set
+ * to what the plan has it use on the device. */
+void player_step(struct live_step *step);
 
 /* Makes the moves ahead of the coming step, as far as there is room. */
 void player_advance(void);
+
+/* What should guide the pager's own evictions now; NULL while the plan is set aside. */
+next_use_function *player_next_use(void);
 
 /* After a graph's step: the plan's order for its COUNT nodes, if it has one. */
 bool player_graph_order(uint32_t *nodes, size_t count);
