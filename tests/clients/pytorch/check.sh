@@ -11,7 +11,8 @@ export SOFTGPU_DRY=1 SOFTGPU_SPARSE=1 SOFTGPU_CAPACITY=80GiB SOFTGPU_CONTEXT=$CO
     SOFTGPU_GRANULARITY=2MiB SOFTGPU_TO_DEVICE=26GB SOFTGPU_TO_HOST=26GB \
     SOFTGPU_MEMORY_RATE=1560GB SOFTGPU_FLOPS=19500GB SOFTGPU_INSTRUCTIONS=10000GB \
     HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 ALLOCATION_COST=$PWD/cost
-unset PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF
+unset PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX=${PYTORCH_VENV:?}/bytecode run_seconds=900
 
 # The wheel finds NVIDIA's libraries by its RPATH, which only a preload overrides.
 cat >workload <<END
@@ -19,7 +20,7 @@ cat >workload <<END
 LD_PRELOAD="\$LD_PRELOAD:$FRUGAL_BUILD/tests/clients/pytorch/liballocation-cost.so"
 for name in cudart cublas cublasLt cupti; do LD_PRELOAD="\$LD_PRELOAD:$libraries/lib\$name.so.13"; done
 export LD_PRELOAD
-exec '${PYTORCH_VENV:?}/bin/python' '$FRUGAL_SOURCE/tests/clients/pytorch/workloads.py' "\$@"
+exec '$PYTORCH_VENV/bin/python' '$FRUGAL_SOURCE/tests/clients/pytorch/workloads.py' "\$@"
 END
 chmod +x workload
 

@@ -74,7 +74,7 @@ def generate(steps: int) -> None:
     model = gpt2().eval()
     latest, cache = tokens(BATCH, 128), None
     for step in range(steps):
-        output = model(latest, past_key_values=cache, use_cache=True)
+        output = model(latest, cache=cache, use_cache=True)
         latest, cache = output.logits[:, -1:].argmax(dim=-1), output.past_key_values
         latest.tolist()
         print(f"step {step}: {cache.get_seq_length()} tokens cached")
