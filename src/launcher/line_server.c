@@ -1,6 +1,7 @@
 #include "launcher/line_server.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -29,6 +30,8 @@ static void answer_client(int client)
 
 void line_server_serve(int server)
 {
+    /* Otherwise libdw would try to download debug information while the program waits. */
+    unsetenv("DEBUGINFOD_URLS");
     for (int client; (client = accept4(server, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         answer_client(client);
         close(client);

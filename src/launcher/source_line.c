@@ -11,9 +11,18 @@
 
 #include "base/xalloc.h"
 
+struct function {
+    Dwarf_Addr start, end;
+    const char *name;
+    int order; /* in the symbol table */
+};
+
 static struct open_file {
     char *path;
     Dwfl_Module *module; /* NULL if it cannot be read */
+    /* By address. libdw would search a framework's million symbols from the start each time. */
+    struct function *functions;
+    size_t function_count;
 } * files;
 static size_t file_count, file_capacity;
 
@@ -23,33 +32,67 @@ char *demangled_name(const char *symbol)
     return name ? name : xformat("%s", symbol);
 }
 
-static Dwfl_Module *open_module(const char *path)
+/* Of several names for one function, the first in the table comes last. */
+static int by_start(const void *left, const void *right)
+{
+    const struct function *a = left, *b = right;
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : b->order - a->order;
+}
+
+static void index_functions(struct open_file *file)
+{
+    int count = dwfl_module_getsymtab(file->module);
+    file->functions = xcalloc(count > 0 ? (size_t)count : 0, sizeof *file->functions);
+    for (int i = 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
+            file->functions[file->function_count++] =
+                (struct function){start, start + symbol.st_size, name, i};
+    }
+    qsort(file->functions, file->function_count, sizeof *file->functions, by_start);
+}
+
+static const struct open_file *open_file(const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     for (size_t i = 0; i < file_count; i++)
         if (strcmp(files[i].path, path) == 0)
-            return files[i].module;
+            return &files[i];
 
     Dwfl *session = dwfl_begin(&callbacks);
     xcheck(session);
-    Dwfl_Module *module = dwfl_report_elf(session, path, path, -1, 0, true);
-    dwfl_report_end(session, NULL, NULL);
     XRESERVE(files, file_capacity, file_count + 1);
-    files[file_count++] = (struct open_file){xformat("%s", path), module};
-    return module;
+    struct open_file *file = &files[file_count++];
+    *file = (struct open_file){.path = xformat("%s", path),
+                               .module = dwfl_report_elf(session, path, path, -1, 0, true)};
+    dwfl_report_end(session, NULL, NULL);
+    if (file->module)
+        index_functions(file);
+    return file;
 }
 
-static void find_symbol(Dwfl_Module *module, Dwarf_Addr address, struct line_answer *answer)
+static void find_symbol(const struct open_file *file, Dwarf_Addr address,
+                        struct line_answer *answer)
 {
-    GElf_Off offset;
-    GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-    if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || offset >= symbol.st_size)
+    size_t low = 0, high = file->function_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (file->functions[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || address >= file->functions[low - 1].end)
         return;
-    char *function = demangled_name(name);
-    snprintf(answer->symbol, sizeof answer->symbol, "%s", name);
+    const struct function *found = &file->functions[low - 1];
+    char *function = demangled_name(found->name);
+    snprintf(answer->symbol, sizeof answer->symbol, "%s", found->name);
     snprintf(answer->function, sizeof answer->function, "%.100s", function);
-    answer->offset = offset + 1;
+    answer->offset = address + 1 - found->start;
     free(function);
 }
 
@@ -136,10 +179,10 @@ static void find_lines(Dwfl_Module *module, Dwarf_Addr address, struct line_answ
 void source_line_find(const struct line_question *question, struct line_answer *answer)
 {
     *answer = (struct line_answer){.offset = question->offset};
-    Dwfl_Module *module = open_module(question->path);
-    if (!module)
+    const struct open_file *file = open_file(question->path);
+    if (!file->module)
         return;
     /* A return address is past its call, and may be past the function too. */
-    find_symbol(module, question->offset - 1, answer);
-    find_lines(module, question->offset - 1, answer);
+    find_symbol(file, question->offset - 1, answer);
+    find_lines(file->module, question->offset - 1, answer);
 }

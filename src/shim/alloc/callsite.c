@@ -50,16 +50,32 @@ static struct native_site *find_native_site(const struct call_stack *stack)
     return site;
 }
 
+/* Selectors may name native frames, and the plans of frugal 0.1 know no other kind of site. */
+static bool needs_native_frames(void)
+{
+    static bool known, needed;
+    const struct profile *profile = &player_plan()->profile;
+    for (size_t i = 0; !known && !needed && i < profile->buffer_count; i++) {
+        const char *site = profile->buffers[i].site;
+        needed = site && strstr(site, "+0x") && !strstr(site, FRAME_SEPARATOR);
+    }
+    known = true;
+    return needed || *shim.settings->selectors || profile->resident.count;
+}
+
 struct name *callsite_here(void)
 {
+    char label[PYTHON_LABEL_BYTES];
+    struct name *python = python_line_here(label, sizeof label) ? frame_label_intern(label) : NULL;
+    latest_python = python;
+    if (python && !needs_native_frames())
+        return python;
+
     struct call_stack *stack = call_stack_here();
     if (!stack || (!stack->data && !(stack->data = find_native_site(stack))))
         return NULL;
     const struct native_site *native = stack->data;
-    char label[PYTHON_LABEL_BYTES];
-    struct name *python = python_line_here(label, sizeof label) ? frame_label_intern(label) : NULL;
     latest_native = native;
-    latest_python = python;
     return native->in_plan ? native->symbols : python ? python : native->source;
 }
 
