@@ -124,14 +124,15 @@ static struct sample take_sample(const struct profile *profile, const struct ste
 {
     const struct footprint *footprint = use->footprint;
     uint64_t key[] = {step->signature, place, profile->buffers[use->buffer].bytes};
-    struct sample sample = {XXH64(key, sizeof key, 0), 0, use};
+    struct sample sample = {XXH3_64bits(key, sizeof key), 0, use};
     for (size_t i = 0; i < footprint->offset_count; i++)
-        sample.likeness = XXH64(&footprint->offsets[i], sizeof(uint64_t), sample.likeness);
+        sample.likeness =
+            XXH3_64bits_withSeed(&footprint->offsets[i], sizeof(uint64_t), sample.likeness);
     for (size_t i = 0; i < footprint->range_count; i++) {
         const struct byte_range *range = &footprint->ranges[i];
         uint64_t fields[] = {range->start, range->bytes, range->stride, range->count};
         if (range->writes)
-            sample.writes = XXH64(fields, sizeof fields, sample.writes);
+            sample.writes = XXH3_64bits_withSeed(fields, sizeof fields, sample.writes);
     }
     return sample;
 }

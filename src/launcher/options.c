@@ -7,6 +7,9 @@
 #include "base/message.h"
 #include "base/size.h"
 
+/* No device moves less than this at a time. */
+#define LEAST_PLAUSIBLE_BYTES 4096
+
 static uint64_t take_size(const char *option, const char *text)
 {
     uint64_t bytes;
@@ -14,7 +17,7 @@ static uint64_t take_size(const char *option, const char *text)
         command_misuse("%s: '%s' is not a size such as 16GiB%s", option, text,
                        strchr(text, '%') ? " (a share needs a plan to take it of)" : "");
     struct hint hint = size_hint(text, false);
-    if (*hint.text && strcmp(option, "--resident") != 0)
+    if (*hint.text && bytes < LEAST_PLAUSIBLE_BYTES && strcmp(option, "--resident") != 0)
         message("%s %s is very little%s", option, text, hint.text);
     return bytes;
 }

@@ -34,7 +34,7 @@ static bool copy_unless_lasting(struct run *run, const struct plan *plan, const 
  * or mpirun. The program may be named by another path. */
 static bool is_same_command(const struct strings *recorded, char *const *command)
 {
-    size_t count = 0;
+    size_t count = 1;
     while (command[count])
         count++;
     size_t shared = min_u64(count, recorded->count);

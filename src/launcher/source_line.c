@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/xalloc.h"
+
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
-
-#include "base/xalloc.h"
 
 struct function {
     Dwarf_Addr start, end;

@@ -5,8 +5,8 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 
-/* A longer wait between the call and the device's start is the shim's doing: a digest, or a queue
- * behind its copies. */
+/* The most launch latency that counts as the program's idle time. Any more is caused by the shim's
+ * digests and copies. */
 #define LAUNCH_NS 20000
 
 static int by_start(const void *left, const void *right, void *context)
@@ -36,7 +36,7 @@ void timing_apply(const struct timing *timings, struct profile *profile)
     for (size_t i = 0; i < count; i++) {
         const struct timing *timing = &timings[order[i]];
         struct step *step = &profile->steps[order[i]];
-        /* The timeline runs one step at a time, so time that streams shared counts once. */
+        /* The timeline runs one step at a time, so time in which streams overlapped counts once. */
         step->ns = (double)beyond(timing->end, max_u64(timing->start, program_end));
         if (timing->entered >= device_end)
             step->idle_ns = (double)(beyond(timing->entered, max_u64(device_end, timing->resumed)) +

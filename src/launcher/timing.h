@@ -6,7 +6,7 @@
 
 /* One for each step. A reading that was not taken is 0. */
 struct timing {
-    uint64_t resumed, entered, called; /* on the host: see the trace */
+    uint64_t resumed, entered, called; /* on the host: see session/trace.h */
     uint64_t start, end;               /* on the device */
     uint64_t own_end;                  /* of the shim's digests behind it */
     uint64_t in_place;                 /* bytes that it used in host memory */

@@ -60,7 +60,7 @@ union trace_record {
     } buffer;
     struct {
         uint64_t signature, bytes;
-        uint64_t resumed, entered; /* the program had the host between these two */
+        uint64_t resumed, entered; /* the host ran the program's own code between these */
         uint32_t name, kind, stream, nodes, node;
     } step;
     struct {

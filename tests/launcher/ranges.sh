@@ -48,6 +48,9 @@ plain slab matrix append hidden
 fewer_seeds 3
 each_schedule measures_exactly
 lacks err 'frugal-profile --ranges'
+plan
+each_schedule replay -- slab matrix append hidden
+lacks err 'frugal-profile --ranges'
 
 # The second run pages by the footprints, so no step of a sweep runs in place.
 plain slab sweep sweep

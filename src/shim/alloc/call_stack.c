@@ -82,8 +82,10 @@ __attribute__((noinline)) struct call_stack *call_stack_here(void)
     struct call_stack *stack = take_stack(depth, &current);
     if (!stack)
         stack = malloc(sizeof *stack);
-    if (!shim_have_memory(stack))
+    if (!stack) {
+        shim_have_memory(false);
         return NULL;
+    }
     if (!current) {
         *stack = (struct call_stack){0};
         _Unwind_Backtrace(add_frame, &(struct unwinding){stack, here});

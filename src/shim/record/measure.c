@@ -84,8 +84,10 @@ static bool allocate_memory(struct space *space, bool on_host)
 static struct space *add_space(struct space **list, uint64_t bytes)
 {
     struct space *space = calloc(1, sizeof *space);
-    if (!shim_have_memory(space))
+    if (!space) {
+        shim_have_memory(false);
         return NULL;
+    }
     *space = (struct space){.bytes = shim.granularity / 4, .step = NO_STEP};
     while (space->bytes < bytes)
         space->bytes *= 2;

@@ -39,7 +39,7 @@ void recorder_step(struct live_step *step);
 void recorder_before(const struct live_step *step);
 void recorder_after(const struct live_step *step);
 
-/* The program has the host again. */
+/* The hook is returning to the program. */
 void recorder_resume(void);
 
 #endif
