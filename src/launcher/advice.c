@@ -53,9 +53,8 @@ static void explain_oversized(const struct stats *stats)
                 stats->over_limit_steps, stats->steps);
     if (!step->bytes)
         return;
-    char *name = demangled_name(step->name);
-    message("the largest, step %" PRIu64 " (%.200s), uses:", step->step, name);
-    free(name);
+    message("the largest, step %" PRIu64 " (%s), uses:", step->step,
+            function_name(step->name).text);
     name_buffers(step);
 
     struct figure limit = size_text_up(step->bytes);

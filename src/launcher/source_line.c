@@ -7,9 +7,7 @@
 #include <string.h>
 
 #include "base/xalloc.h"
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include "report/demangle.h"
 
 struct function {
     Dwarf_Addr start, end;
@@ -26,10 +24,12 @@ static struct open_file {
 } * files;
 static size_t file_count, file_capacity;
 
-char *demangled_name(const char *symbol)
+struct function_name function_name(const char *symbol)
 {
-    char *name = cplus_demangle_v3(symbol, DMGL_NO_OPTS);
-    return name ? name : xformat("%s", symbol);
+    struct function_name name;
+    if (!demangle(symbol, false, name.text, sizeof name.text))
+        snprintf(name.text, sizeof name.text, "%s", symbol);
+    return name;
 }
 
 /* Of several names for one function, the first in the table comes last. */
@@ -89,11 +89,9 @@ static void find_symbol(const struct open_file *file, Dwarf_Addr address,
     if (!low || address >= file->functions[low - 1].end)
         return;
     const struct function *found = &file->functions[low - 1];
-    char *function = demangled_name(found->name);
     snprintf(answer->symbol, sizeof answer->symbol, "%s", found->name);
-    snprintf(answer->function, sizeof answer->function, "%.100s", function);
+    snprintf(answer->function, sizeof answer->function, "%s", function_name(found->name).text);
     answer->offset = address + 1 - found->start;
-    free(function);
 }
 
 /* The user wants the line that made a vector, and not the lines inside its header. */

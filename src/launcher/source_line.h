@@ -7,7 +7,9 @@
 /* Fills ANSWER with what the file has. Each file stays open. For one thread only. */
 void source_line_find(const struct line_question *question, struct line_answer *answer);
 
-/* SYMBOL as the source spells it, without parameters. Returns a malloc'd string. */
-char *demangled_name(const char *symbol);
+/* The start of SYMBOL as the source spells it, without parameters. */
+struct function_name {
+    char text[101];
+} function_name(const char *symbol);
 
 #endif

@@ -1,7 +1,6 @@
 #include "shim/record/first_run.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "shim/core/session.h"
 #include "shim/record/trace.h"
@@ -32,20 +31,18 @@ void first_run_load(void)
     shim.status->first_run_steps = first.step_count;
 }
 
-__attribute__((format(printf, 2, 3))) static void report_difference(uint64_t step,
-                                                                    const char *format, ...)
+/* Follows the message that says where the runs differ. */
+static void stop_following(void)
 {
-    char how[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(how, sizeof how, format, arguments);
-    va_end(arguments);
-    message("--ranges: the two runs differ at step %" PRIu64 ": %s", step, how);
     message("--ranges: from there on the profile has whole buffers; give both runs the same seed "
             "and input, and remove any file that the first leaves for the second");
     shim.status->runs_differ = true;
     following = false;
 }
+
+#define DIFFER_AT "--ranges: the two runs differ at step %" PRIu64 ": "
+#define REPORT_DIFFERENCE(step, how, ...)                                                          \
+    (message(DIFFER_AT how, (uint64_t)(step), __VA_ARGS__), stop_following())
 
 static int by_id(const void *id, const void *buffer)
 {
@@ -73,7 +70,7 @@ void first_run_allocate(struct paged_buffer *buffer)
 {
     const struct buffer *earlier = following ? find_buffer(buffer) : NULL;
     if (earlier && earlier->bytes != buffer->live.bytes)
-        report_difference(shim.stats->steps,
+        REPORT_DIFFERENCE(shim.stats->steps,
                           "the first allocated %" PRIu64 " bytes at %.500s, and the second %" PRIu64
                           " at %.500s",
                           earlier->bytes, earlier->site, buffer->live.bytes, buffer->live.site);
@@ -98,12 +95,12 @@ static bool is_same_launch(const struct live_step *step)
     const struct step *earlier =
         step->number < first.step_count ? &first.steps[step->number] : NULL;
     if (!earlier)
-        report_difference(step->number, "the first had ended, and the second runs %.500s", name);
+        REPORT_DIFFERENCE(step->number, "the first had ended, and the second runs %.500s", name);
     else if (strcmp(earlier->name, name) != 0)
-        report_difference(step->number, "the first ran %.500s, and the second %.500s",
+        REPORT_DIFFERENCE(step->number, "the first ran %.500s, and the second %.500s",
                           earlier->name, name);
     else if (earlier->signature != step->signature)
-        report_difference(step->number, "%.500s has another shape", name);
+        REPORT_DIFFERENCE(step->number, "%.500s has another shape", name);
     return following;
 }
 
@@ -116,7 +113,7 @@ static bool has_same_arguments(const struct live_step *step, const struct step *
         const struct operand *operand =
             buffer ? working_set_find(&step->working_set, buffer) : NULL;
         if (use->footprint->range_count && (!buffer || (!operand && !use->footprint->hidden)))
-            report_difference(step->number, "%.500s is not passed the buffer from %.500s",
+            REPORT_DIFFERENCE(step->number, "%.500s is not passed the buffer from %.500s",
                               step->name->text, first.buffers[use->buffer].site);
     }
     return following;

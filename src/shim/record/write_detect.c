@@ -4,53 +4,53 @@
 #include "shim/record/cupti.h"
 #include "shim/record/trace.h"
 
-/* A ring, with a digest slot for each place. */
-static struct question {
-    uint32_t step; /* NO_STEP if it only sets what the buffer held before */
+/* The digests in flight: a ring, whose indices are digest slots. */
+static struct request {
+    uint32_t step; /* NO_STEP for the digest taken before a buffer's first kernel */
     uint32_t buffer;
-    struct fence answered;
-} questions[DIGEST_RECORDER_SLOTS];
-static uint64_t asked, collected;
+    struct fence done;
+} requests[DIGEST_RECORDER_SLOTS];
+static uint64_t queued, collected;
 
 static struct digest *latest; /* by buffer */
 static size_t latest_capacity;
 
 void write_detect_collect(void)
 {
-    for (; collected < asked; collected++) {
+    for (; collected < queued; collected++) {
         uint32_t slot = collected % DIGEST_RECORDER_SLOTS;
-        const struct question *question = &questions[slot];
-        if (!fence_poll(question->answered))
+        const struct request *request = &requests[slot];
+        if (!fence_poll(request->done))
             return;
         struct digest answer = digest_answer(slot);
-        if (question->step != NO_STEP && digest_equal(answer, latest[question->buffer]))
+        if (request->step != NO_STEP && digest_equal(answer, latest[request->buffer]))
             trace_write(TRACE_UNCHANGED,
-                        &(union trace_record){.pair = {question->step, question->buffer}});
-        latest[question->buffer] = answer;
+                        &(union trace_record){.pair = {request->step, request->buffer}});
+        latest[request->buffer] = answer;
     }
 }
 
 void write_detect_stop(void)
 {
-    collected = asked;
+    collected = queued;
 }
 
 static bool make_room(void)
 {
-    while (asked - collected == DIGEST_RECORDER_SLOTS) {
-        if (!fence_wait(questions[collected % DIGEST_RECORDER_SLOTS].answered, "a digest"))
+    while (queued - collected == DIGEST_RECORDER_SLOTS) {
+        if (!fence_wait(requests[collected % DIGEST_RECORDER_SLOTS].done, "a digest"))
             return false;
         write_detect_collect();
     }
     return true;
 }
 
-static void ask(const struct live_step *step, struct paged_buffer *buffer, uint32_t number)
+static void queue_digest(const struct live_step *step, struct paged_buffer *buffer, uint32_t number)
 {
     if (!make_room() ||
         !shim_have_memory(ARRAY_RESERVE(latest, latest_capacity, (size_t)buffer->id + 1)))
         return;
-    uint32_t slot = asked % DIGEST_RECORDER_SLOTS;
+    uint32_t slot = queued % DIGEST_RECORDER_SLOTS;
     CUstream stream = step->tracked->stream;
     if (!digest_sum(stream, buffer->address, buffer->size, slot))
         return;
@@ -59,8 +59,8 @@ static void ask(const struct live_step *step, struct paged_buffer *buffer, uint3
     digest_publish(stream, slot);
     if (number != NO_STEP)
         cupti_leave();
-    questions[slot] = (struct question){number, buffer->id, fence_record(step->tracked)};
-    asked++;
+    requests[slot] = (struct request){number, buffer->id, fence_record(step->tracked)};
+    queued++;
     buffer->digested = true;
 }
 
@@ -75,7 +75,7 @@ void write_detect_before(const struct live_step *step)
 {
     WORKING_SET_EACH (operand, &step->working_set) {
         if (is_in_doubt(step, operand) && !operand->buffer->digested)
-            ask(step, operand->buffer, NO_STEP);
+            queue_digest(step, operand->buffer, NO_STEP);
     }
 }
 
@@ -83,7 +83,7 @@ void write_detect_after(const struct live_step *step)
 {
     WORKING_SET_EACH (operand, &step->working_set) {
         if (is_in_doubt(step, operand))
-            ask(step, operand->buffer, step->number);
+            queue_digest(step, operand->buffer, step->number);
         else if (operand->writes || step->has_footprints || operand->reach == REACH_NARROWED)
             operand->buffer->digested = false;
         else if (!step->continued)

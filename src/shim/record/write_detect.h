@@ -9,10 +9,10 @@
 void write_detect_before(const struct live_step *step);
 void write_detect_after(const struct live_step *step);
 
-/* Writes the answers that have come to the trace. */
+/* Writes the results of finished digests to the trace. */
 void write_detect_collect(void);
 
-/* Drops those that have not. */
+/* Drops the unfinished ones. */
 void write_detect_stop(void);
 
 #endif
