@@ -84,7 +84,8 @@ void advise_on_plan(const struct plan *plan, const struct request *request)
     uint32_t in_place = stalls_report_in_place(plan);
     bool slow = is_slow(plan) && plan->limit < peak;
     uint32_t waiting = slow ? stalls_report_waits(plan) : NO_STEP;
-    if (slow)
+    /* That takes many simulations, and a time limit leaves no room for them. */
+    if (slow && request->effort.deadline <= 0)
         stalls_report_link(plan);
     if (in_place != NO_STEP || waiting != NO_STEP)
         culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);

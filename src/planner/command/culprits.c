@@ -11,7 +11,7 @@
 #include "report/name.h"
 #include "timeline/facts.h"
 
-enum { LISTED_SITES = 4 };
+enum { LISTED_SITES = 4, LONGEST_SITE = 160 };
 /* A buffer of this fraction of the peak probably holds many arrays. */
 enum { LARGE_FRACTION = 8 };
 
@@ -42,9 +42,12 @@ char *culprit_step(const struct profile *profile, uint32_t step)
 
 char *culprit_buffer(const struct profile *profile, uint32_t buffer)
 {
-    const char *site = profile->buffers[buffer].site;
-    return xformat("buffer %" PRIu64 "%s%.300s", profile->buffers[buffer].id,
-                   site ? ", allocated at " : "", site ? site : "");
+    const struct buffer *info = &profile->buffers[buffer];
+    char *site = name_clip(info->site ? info->site : "", LONGEST_SITE);
+    char *text =
+        xformat("buffer %" PRIu64 "%s%s", info->id, info->site ? ", allocated at " : "", site);
+    free(site);
+    return text;
 }
 
 /* The buffers of one site, or one buffer that has none. */
