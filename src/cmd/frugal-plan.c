@@ -116,6 +116,11 @@ static void explain(const struct request *request, const struct plan *plan)
                 size_text_up(plan->limit).text);
         advise_on_slowdown(plan, request);
     }
+    if (request->model && plan->loop.steps) {
+        char *path = planner_loop_model_path(request->model);
+        message("the steady state's model is in %s", path);
+        free(path);
+    }
     advise_on_plan(plan, request);
 }
 

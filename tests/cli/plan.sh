@@ -77,6 +77,10 @@ expect 0 frugal-plan --limit 250 - <small.yaml
 contains out 'ns: 4430, baseline-ns: 4000, bound-ns: 4400'
 contains err 'a gap of at most 0.69%'
 lacks err optimal
+contains err 'solver: GLPK chose'
+expect 0 frugal-plan --limit 250 --solver first-order small.yaml
+contains out '^solver: first-order$'
+contains err 'solver: the first-order solver chose'
 expect 0 frugal-plan --limit 100% small.yaml
 contains err 'optimal'
 echo precious >kept.yaml
@@ -115,6 +119,11 @@ small.yaml|give one of
 --limit 250 --write-lp nowhere/model.lp small.yaml|cannot write
 --check - -|both be standard input
 EOF
+
+# Half a million chunks a move are refused under a time limit, and not left to run on.
+sed 's/granularity: 100/granularity: 2MiB/; s/bytes: [0-9]*/bytes: 1TiB/' small.yaml >huge.yaml
+expect 1 frugal-plan --limit 60% --chunk 2MiB --time-limit 0 huge.yaml
+contains err 'too many chunks to schedule within the time limit'
 
 # A larger profile: the same bytes each time, at the cost that --check gives.
 "$FRUGAL_BUILD/bench/planner/generate" qr 150 >qr.yaml

@@ -24,7 +24,6 @@ static double preview(const struct profile *profile, uint64_t limit, const struc
     struct effort effort = request->effort;
     struct plan plan = {.profile = *profile};
     options.limit = limit;
-    options.solver = SOLVER_FIRST_ORDER;
     effort.scale *= PREVIEW_EFFORT;
     if (profile->step_count <= PREVIEW_STEPS && effort.deadline <= 0)
         extent_plan(&plan, &options, &effort);
@@ -126,6 +125,12 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
                        const struct request *request)
 {
     const struct planner_options *options = &request->options;
+    if (result == PLANNER_BELOW_HOST && request->effort.too_fine) {
+        message("the plan has too many chunks to schedule within the time limit: give a larger "
+                "--chunk%s, or a longer --time-limit",
+                options->chunk ? " or none" : "");
+        return;
+    }
     if (result == PLANNER_BELOW_HOST) {
         refuse_host_limit(profile, options);
         return;

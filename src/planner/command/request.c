@@ -234,7 +234,8 @@ static void note_option(struct request *request, int option)
 
 static void protect_files(const struct request *request)
 {
-    const char *outputs[] = {request->output ? request->output : "-", request->model,
+    char *loop_model = request->model ? planner_loop_model_path(request->model) : NULL;
+    const char *outputs[] = {request->output ? request->output : "-", request->model, loop_model,
                              request->page};
     for (size_t i = 0; i < ARRAY_COUNT(outputs); i++) {
         command_protect(outputs[i], request->profile, "the profile");
@@ -242,6 +243,8 @@ static void protect_files(const struct request *request)
     }
     command_protect(request->model, request->output, "the plan");
     command_protect(request->page, request->output, "the table");
+    command_protect(loop_model, request->output, "the plan");
+    free(loop_model);
 }
 
 struct request request_parse(int argc, char **argv)

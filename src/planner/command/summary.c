@@ -8,6 +8,9 @@
 #include "report/show.h"
 #include "timeline/facts.h"
 
+/* A bound and a time are summed in different orders, so they may differ by this share. */
+#define ROUNDING 1e-8
+
 static double percent_over(double value, double base)
 {
     return value > base && base > 0 ? 100 * (value - base) / base : 0;
@@ -89,13 +92,17 @@ void summary_of_plan(const struct plan *plan)
     const struct predicted *predicted = &plan->predicted;
     const char *scope = plan->in_place.count ? ", in place in no other steps," : "";
     say_cost(plan);
-    if (planner_is_optimal(predicted))
+    if (predicted->bound_ns > predicted->ns * (1 + ROUNDING) ||
+        plan->loop.bound_ns > plan->loop.ns * (1 + ROUNDING) + 1)
+        message("warning: a bound is above its predicted time, which is a bug in frugal; the plan "
+                "is still valid");
+    else if (planner_is_optimal(predicted))
         message("bound: optimal, no plan for this limit and order%s is faster", scope);
     else
         message("bound: a gap of at most %.2f%%, no plan for this limit and order%s beats %s",
                 gap_percent(predicted->ns, predicted->bound_ns), scope,
                 duration_text(predicted->bound_ns).text);
-    if (plan->loop.steps && plan->loop.bound_ns > 0)
+    if (plan->loop.bound_ns > 0 && plan->loop.bound_ns <= plan->loop.ns + 1)
         message("an iteration is within %.2f%% of its own bound, %s",
                 gap_percent(plan->loop.ns, plan->loop.bound_ns),
                 duration_text(plan->loop.bound_ns).text);

@@ -27,8 +27,6 @@ static bool plan_at(struct plan *plan, struct planner_options options, uint64_t 
 {
     double scale = effort->scale;
     options.limit = limit;
-    options.solver = share <= PROBE_EFFORT && options.solver == SOLVER_AUTO ? SOLVER_FIRST_ORDER
-                                                                            : options.solver;
     effort->scale *= share;
     bool planned = extent_plan(plan, &options, effort) == PLANNER_PLANNED;
     if (planned && options.per_iteration)

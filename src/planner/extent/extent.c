@@ -134,7 +134,8 @@ static double try_cut(struct search *search, struct cut cut, double margin)
     struct plan plan = {.profile = *search->profile};
     struct planner_options options = search->options;
     options.keep_order = true;
-    options.solver = SOLVER_FIRST_ORDER;
+    /* Extents make large models, on which the simplex method may take long even to give up. */
+    options.solver = options.solver == SOLVER_AUTO ? SOLVER_FIRST_ORDER : options.solver;
     double scale = search->effort->scale;
     search->effort->scale *= TRIAL_EFFORT;
     double ns = plan_cut(search, cut, options, &plan) ? plan.predicted.ns : INFINITY;
@@ -151,8 +152,8 @@ static double try_cut(struct search *search, struct cut cut, double margin)
 static bool may_halve(const struct search *search, uint64_t chunk, int strikes)
 {
     const struct predicted *best = &search->predicted;
-    if (isinf(best->ns))
-        return true;
+    if (isinf(best->ns) || search->effort->too_fine)
+        return !search->effort->too_fine;
     return strikes < STRIKES && best->ns > best->baseline_ns * CHUNK_MARGIN &&
            (best->moved[TO_DEVICE] + best->moved[TO_HOST]) / chunk <= MOST_MOVED_CHUNKS &&
            effort_allows(search->effort, "cutting the buffers", 0);

@@ -1,2 +1,0 @@
-/* Former name, until its users have moved. */
-#include "planner/command/sweep.h"
