@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks frugal on a GPU: the probe, then the end-to-end tests. In a bundle it is ./check-gpu.
+# Checks frugal on a GPU, the riskiest assumptions first. In a bundle it is ./check-gpu.
 set -uo pipefail
 FRUGAL_SOURCE=$(readlink -f "$(dirname "$(readlink -f "$0")")/../..")
 [[ -e $FRUGAL_SOURCE/check-gpu ]] && FRUGAL_BUILD=$FRUGAL_SOURCE
@@ -10,8 +10,8 @@ export FRUGAL_SOURCE FRUGAL_BUILD="${FRUGAL_BUILD:?is not set: use make check-gp
 usage() {
     cat <<END
 Usage: check-gpu [OPTION]... [NAME]...
-Run the probe and the end-to-end tests on this machine's GPU, or only those
-whose names match a NAME, which may be a pattern: 'probe/*'.
+Run the probe and the end-to-end tests on this machine's GPU, the riskiest
+first; or only those whose names match a NAME, such as 'probe/*'.
 
   -o FILE        the report (default: gpu-report.txt)
   --seconds N    finish within this time (default: 460)
@@ -24,14 +24,31 @@ is no GPU.
 END
 }
 
+# In order: whether the shim runs at all over NVIDIA's libraries; what could change a result
+# silently; what could hang; and what whole features rest on.
+readonly RISKIEST=(
+    libraries/gemm
+    probe/waits probe/protection probe/read-only probe/read-only-host probe/in-place
+    probe/placements probe/blocking
+    libraries/pytorch libraries/cholesky-graph
+    shim/waits shim/tables shim/hidden
+    ranges/gemm
+    probe/stalls probe/costs probe/copies probe/peer
+)
+
 all_names() {
-    printf 'probe/%s\n' blocking stalls costs copies placements protection
-    { example_names && echo gemm; } | sed 's|^|libraries/|'
     local script
-    for script in "$FRUGAL_SOURCE"/tests/shim/*.sh; do
-        script=${script##*/}
-        [[ $script == lib.sh ]] || echo "shim/${script%.sh}"
-    done
+    {
+        printf '%s\n' "${RISKIEST[@]}"
+        for script in "$FRUGAL_SOURCE"/tests/paging/*.sh; do
+            echo "${script#"$FRUGAL_SOURCE"/tests/}"
+        done
+        example_names | sed 's|^|libraries/|'
+        echo ranges/cholesky
+        for script in "$FRUGAL_SOURCE"/tests/shim/*.sh; do
+            echo "${script#"$FRUGAL_SOURCE"/tests/}"
+        done
+    } | sed 's/\.sh$//' | awk '!/\/(lib|\*)$/ && !seen[$0]++'
 }
 
 # Sets `names` to those that match one of the arguments.
@@ -54,18 +71,32 @@ run() {
     case $1 in
     probe/*) command=("$FRUGAL_BUILD/tests/gpu/probe/probe" "${1#*/}") ;;
     libraries/*) command=(bash "$FRUGAL_SOURCE/tests/gpu/libraries.sh" "${1#*/}") ;;
-    shim/*) command=(bash "$FRUGAL_SOURCE/tests/$1.sh") ;;
+    ranges/*) command=(bash "$FRUGAL_SOURCE/tests/gpu/libraries.sh" --ranges "${1#*/}") ;;
+    *) command=(bash "$FRUGAL_SOURCE/tests/$1.sh") ;;
     esac
-    local started=$SECONDS verdict=FAIL
+    local started=$SECONDS outcome=FAIL
+    if (($2 <= 0)); then
+        results[UNTRIED]+=" $1"
+        return
+    fi
     limited "$2" "${command[@]}" >"$log" 2>&1
     case $? in
-    0) verdict=PASS ;;
-    77) verdict=SKIP ;;
-    124) verdict=TIMEOUT ;;
+    0) outcome=PASS ;;
+    77) outcome=SKIP ;;
+    124) outcome=TIMEOUT ;;
     esac
-    results[$verdict]+=" $1"
-    printf '\n%s %s (%d s)\n' $verdict "$1" $((SECONDS - started))
+    results[$outcome]+=" $1"
+    printf '\n%s %s (%d s)\n' $outcome "$1" $((SECONDS - started))
     tail -n 100 "$log" | cut -c -400 | sed 's/^/    /'
+}
+
+# allowance NAME ITEMS-LEFT: the seconds that it may take, so that no run of hangs uses them all.
+# That is three even shares of what is left, or for the riskiest a sixth of the whole if more.
+allowance() {
+    local rest=$((seconds - SECONDS)) share
+    share=$(((3 * rest + $2 + 1) / ($2 + 2)))
+    [[ " ${RISKIEST[*]} " != *" $1 "* ]] || ((share > seconds / 6)) || share=$((seconds / 6))
+    echo $((share < rest ? share : rest))
 }
 
 describe_machine() {
@@ -82,16 +113,15 @@ main() {
     trap 'end_session; rm -f "$log"' EXIT
     describe_machine 2>&1
 
-    # Each may take about three even shares of the time left, so that no run of hangs uses it all.
     local -A results=()
-    local name verdict left=${#names[@]}
+    local name outcome left=${#names[@]}
     for name in "${names[@]}"; do
-        run "$name" $((3 * (seconds - SECONDS) / (left-- + 2)))
+        run "$name" "$(allowance "$name" $((left--)))"
     done
 
     printf '\nSummary, after %d s\n' $SECONDS
-    for verdict in PASS SKIP FAIL TIMEOUT; do
-        echo "$verdict $(wc -w <<<"${results[$verdict]:-}"):${results[$verdict]:-}"
+    for outcome in PASS SKIP FAIL TIMEOUT UNTRIED; do
+        echo "$outcome $(wc -w <<<"${results[$outcome]:-}"):${results[$outcome]:-}"
     done
     [[ -z ${results[FAIL]:-}${results[TIMEOUT]:-} ]]
 }

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # The part of the probe that needs real programs: whether the shim works under each with CUPTI on
 # and sees every launch, which handles it launches with, and whether its operands are all found.
-# Arguments: examples' names, or gemm. Default: all.
+# With --ranges it asks instead whether the Sanitizer patch sees all that they touch, and its cost.
+# Arguments: [--ranges], then examples' names or gemm. Default: all, and then the ranges of one.
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
 # shellcheck source=tests/gpu/lib.sh
@@ -24,7 +25,7 @@ attempt() {
     echo "$subject: FAILED with status $status"
     diff plain out | sed 's/^/  /' || true
     tail -n 25 err | sed 's/^/  /'
-    verdict=1
+    outcome=1
     return 1
 }
 
@@ -44,7 +45,7 @@ compare_counts() {
         END { print all + 0, none + 0 }' profile.yaml)
     echo "kernels: ${kernels:-none} counted without the shim, $recorded in the profile," \
         "$untimed of them without a time"
-    [[ $kernels == "$recorded" && $untimed == 0 ]] || verdict=1
+    [[ $kernels == "$recorded" && $untimed == 0 ]] || outcome=1
 }
 
 check() {
@@ -56,18 +57,62 @@ check() {
     attempt "with everything else unmapped" frugal-profile --verify -o profile.yaml -- || true
 }
 
-names=("$@")
-(($#)) || mapfile -t names < <(example_names && echo gemm)
-verdict=77
-for name in "${names[@]}"; do
-    if [[ $name != gemm ]]; then
-        choose_example "$name" small || continue
-    else
-        example=("$FRUGAL_BUILD/tests/gpu/probe/gemm")
-        [[ $FRUGAL_DRIVER == gpu && -x ${example[0]} ]] || { echo "it needs cuBLAS" && continue; }
-    fi
-    ((verdict != 77)) || verdict=0
-    echo "command: ${example[*]}"
-    check
-done
-exit $verdict
+# Prints how many kernels profile.yaml has, how many of them have no range, and how many buffers
+# some kernel reads or writes from end to end.
+count_ranges() {
+    awk -F '[{]buffer: ' '
+        /^ *- [{]id: / { split($0, word, /[ ,{}]+/); bytes[word[4]] = word[6] }
+        /^ *- [{]name: / && !/, kind: / {
+            kernels++
+            blind += !/\[\[/
+            for (i = 2; i <= NF; i++)
+                if (match($i, /\[\[0, [0-9]+\]/) && substr($i, RSTART + 5) + 0 >= bytes[$i + 0])
+                    whole[$i + 0]
+        }
+        END { for (buffer in whole) count++; print kernels + 0, blind + 0, count + 0 }' profile.yaml
+}
+
+check_ranges() {
+    local started=$EPOCHREALTIME plain_ended kernels blind whole
+    rm -f plain
+    attempt "plain" env || return 0
+    plain_ended=$EPOCHREALTIME
+    attempt "under frugal-profile --ranges" frugal-profile --ranges -o profile.yaml -- || return 0
+    awk "BEGIN { printf \"cost: its two runs take %.1f s, and the plain one %.1f s\\n\",
+        $EPOCHREALTIME - $plain_ended, $plain_ended - $started }"
+    read -r kernels blind whole < <(count_ranges)
+    echo "ranges: $kernels kernels, $blind of them with none; $whole buffers are touched whole"
+    # Each of gemm's products touches all of three matrices.
+    ((whole > 0 && whole >= 3 * $(grep -c 'words wrong' plain))) && return
+    echo "ACCESSES WERE MISSED"
+    outcome=1
+}
+
+# examine launches|ranges NAME...
+examine() {
+    local name
+    for name in "${@:2}"; do
+        if [[ $name != gemm ]]; then
+            choose_example "$name" small || continue
+        else
+            example=("$FRUGAL_BUILD/tests/gpu/probe/gemm")
+            [[ $FRUGAL_DRIVER == gpu && -x ${example[0]} ]] ||
+                { echo "it needs NVIDIA's cuBLAS" && continue; }
+        fi
+        ((outcome != 77)) || outcome=0
+        echo "command: ${example[*]}"
+        if [[ $1 == ranges ]]; then check_ranges; else check; fi
+    done
+}
+
+outcome=77
+if [[ ${1:-} == --ranges ]]; then
+    examine ranges "${@:2}"
+elif (($#)); then
+    examine launches "$@"
+else
+    mapfile -t names < <(example_names)
+    examine launches "${names[@]}" gemm
+    examine ranges cholesky
+fi
+exit $outcome

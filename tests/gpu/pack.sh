@@ -30,7 +30,7 @@ ln -s bench/benchmark.sh "$staging/benchmark"
 # The target has its own C library, NVIDIA's libraries and the compiler's, which NVIDIA's need.
 needed() {
     { ldd "$1" 2>/dev/null || true; } | awk '$3 ~ /^\// &&
-        $1 !~ /^(lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.]|libcu|libnv)/ { print $1, $3 }'
+        $1 !~ /^(lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc[+][+])[.]|libcu|libnv)/ { print $1, $3 }'
 }
 
 libraries=$staging/lib/bundled
