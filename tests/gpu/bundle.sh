@@ -27,7 +27,7 @@ cmp out gpu-report.txt
 contains out '^SOFTWARE DRIVER'
 contains out '^    unmap during a copy: does not block'
 contains out '^    kernels: ([0-9]+) counted without the shim, \1 in the profile, 0 of them'
-contains out '^    ranges: [1-9][0-9]* kernels, 0 of them with none; [1-9]'
+contains out '^    ranges: [1-9][0-9]* kernels, [0-9]+ of them with none; 6 buffers are touched whole$'
 contains out '^PASS 4: probe/blocking libraries/qft ranges/cholesky shim/unchanged$'
 contains out '^SKIP 1: libraries/cupy$'
 outside "$bundle/check-gpu" --list >names

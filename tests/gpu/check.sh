@@ -36,6 +36,9 @@ readonly RISKIEST=(
     probe/stalls probe/costs probe/copies probe/peer
 )
 
+# Scripts that are not tests, or that need a compiler and ask nothing of the GPU.
+readonly LEFT_OUT='lib|[*]|entry-points|frameworks|real-drivers'
+
 all_names() {
     local script
     {
@@ -48,7 +51,7 @@ all_names() {
         for script in "$FRUGAL_SOURCE"/tests/shim/*.sh; do
             echo "${script#"$FRUGAL_SOURCE"/tests/}"
         done
-    } | sed 's/\.sh$//' | awk '!/\/(lib|\*)$/ && !seen[$0]++'
+    } | sed 's/\.sh$//' | awk -v left_out="/($LEFT_OUT)$" '$0 !~ left_out && !seen[$0]++'
 }
 
 # Sets `names` to those that match one of the arguments.
