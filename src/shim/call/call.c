@@ -37,6 +37,12 @@ static bool is_in_current_context(CUstream stream)
            (driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == shim.context);
 }
 
+static void call_reset(struct call *call)
+{
+    memset(call, 0, offsetof(struct call, step.working_set));
+    call->state = CALL_PASSING;
+}
+
 void call_init_description(struct call *call)
 {
     working_set_init(&call->step.working_set);
@@ -58,10 +64,12 @@ void call_clear_description(struct call *call)
 
 bool call_open_transfer(struct call *call, CUstream stream)
 {
-    if (!stream)
-        *call = (struct call){.state = CALL_PASSING, .building = shim.running};
-    else if (call_open(call, stream))
+    if (!stream) {
+        call_reset(call);
+        call->building = shim.running;
+    } else if (call_open(call, stream)) {
         return true;
+    }
     if (!call->building)
         return false;
     shim_lock();
@@ -71,7 +79,7 @@ bool call_open_transfer(struct call *call, CUstream stream)
 
 bool call_open(struct call *call, CUstream stream)
 {
-    *call = (struct call){.state = CALL_PASSING};
+    call_reset(call);
     if (!shim.running)
         return false;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -20,15 +20,11 @@ struct call {
     CUresult result;       /* a description that sets it refuses the call */
     size_t offset, length; /* the piece to issue, in bytes */
 
-    struct live_step step;
-    struct working_set non_evictable; /* buffers that it exposes to accesses that are never seen */
-    const char *reason;               /* how it does that */
-    struct working_set displaced;     /* by the memory that it borrows, while it builds a graph */
-    bool unordered;                   /* it is a whole graph */
-    bool indivisible;                 /* it needs more than its two ends */
-    bool linear; /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
+    const char *reason; /* why it makes buffers non-evictable */
+    bool unordered;     /* it is a whole graph */
+    bool indivisible;   /* it needs more than its two ends */
+    bool linear;        /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
     CUdeviceptr ends[2];
-    struct reachable reach;
     uint64_t arguments_hash;
     uint64_t discoveries; /* pointer_probe_discoveries when its reach was found */
     bool loads_code;      /* a kernel's first launch, which may take memory */
@@ -37,6 +33,12 @@ struct call {
     CUcontext context;
     bool borrows_context; /* the managed context is not the thread's current one */
     bool building;        /* it only adds a node to a graph */
+
+    /* These are large, and are set up only if there is something to describe. */
+    struct live_step step;
+    struct reachable reach;
+    struct working_set non_evictable; /* buffers that it exposes to accesses that are never seen */
+    struct working_set displaced;     /* by the memory that it borrows, while it builds a graph */
 };
 
 /* The stream that a hook's argument means. NULL_STREAM is the hook's default. */

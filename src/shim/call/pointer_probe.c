@@ -32,7 +32,7 @@ struct probe {
 };
 
 static struct probe *idle;
-static size_t probe_count;
+static size_t probe_count, pending_count;
 static uint64_t discoveries;
 /* Hashes of launches whose probes have answered. */
 static uint64_t answered[4096];
@@ -85,6 +85,7 @@ static bool read_answers(struct tracked_stream *tracked, uint64_t sequence)
             hold |= read_window(probe, i);
         probe->kernel->probed = true;
         answered[probe->launch_hash % ARRAY_COUNT(answered)] = probe->launch_hash;
+        pending_count--;
         DL_DELETE(tracked->probes, probe);
         LL_PREPEND(idle, probe);
     }
@@ -288,11 +289,17 @@ struct fence pointer_probe_finish(struct call *call)
     struct fence fence = fence_record(tracked);
     if (probe) {
         probe->fence = fence;
+        pending_count++;
         DL_APPEND(tracked->probes, probe);
         tracked->inspect = read_answers;
         add_candidates(probe);
     }
     return fence;
+}
+
+bool pointer_probe_is_pending(void)
+{
+    return pending_count;
 }
 
 uint64_t pointer_probe_discoveries(void)
@@ -317,5 +324,5 @@ void pointer_probe_stop(void)
     }
     free_probes(idle);
     idle = NULL;
-    probe_count = 0;
+    probe_count = pending_count = 0;
 }

@@ -9,6 +9,9 @@
 
 #include "shim/call/call.h"
 
+/* Whether any probe has yet to answer. If none has, no table has candidates. */
+bool pointer_probe_is_pending(void);
+
 /* How many stored pointers have been found so far. */
 uint64_t pointer_probe_discoveries(void);
 

@@ -36,7 +36,8 @@ struct pointer_table *reachable_table_at(CUdeviceptr address)
 static void push(void *unused, size_t offset, CUdeviceptr pointer)
 {
     (void)unused, (void)offset;
-    if (shim_have_memory(ARRAY_RESERVE(pending.items, pending.capacity, pending.count + 1)))
+    if (pending.count < pending.capacity ||
+        shim_have_memory(ARRAY_RESERVE(pending.items, pending.capacity, pending.count + 1)))
         pending.items[pending.count++] = pointer;
 }
 

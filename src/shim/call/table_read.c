@@ -25,7 +25,7 @@ static bool must_wait_for(const struct call *call, const struct candidate *candi
 /* A candidate whose answer CALL must wait for, or NULL. */
 static struct candidate *awaited(const struct call *call)
 {
-    for (size_t i = 0; i < call->reach.pointer_count; i++) {
+    for (size_t i = 0; pointer_probe_is_pending() && i < call->reach.pointer_count; i++) {
         const struct pointer_table *table = reachable_table_at(call->reach.pointers[i]);
         for (size_t j = 0; table && j < table->candidate_count; j++)
             if (must_wait_for(call, &table->candidates[j]))
@@ -61,10 +61,7 @@ void table_read_resolve(struct call *call)
 static void note_use(const struct call *call, CUdeviceptr pointer, struct fence fence)
 {
     const struct pointer_table *table = reachable_table_at(pointer);
-    struct region *region = arena_contains(pointer) ? NULL : region_find(pointer);
     struct paged_buffer *target;
-    if (region)
-        region->last_use = fence;
     for (size_t i = 0; table && i < table->candidate_count; i++)
         if (table->candidates[i].probed.tracked != fence.tracked &&
             (target = arena_near(table->candidates[i].target)))
@@ -77,6 +74,14 @@ static void note_use(const struct call *call, CUdeviceptr pointer, struct fence 
 
 void table_read_finish(const struct call *call, struct fence fence)
 {
-    for (size_t i = 0; i < call->reach.pointer_count; i++)
-        note_use(call, call->reach.pointers[i], fence);
+    bool went_ahead =
+        pointer_probe_is_pending() || call->discoveries != pointer_probe_discoveries();
+    for (size_t i = 0; i < call->reach.pointer_count; i++) {
+        CUdeviceptr pointer = call->reach.pointers[i];
+        struct region *region = arena_contains(pointer) ? NULL : region_find(pointer);
+        if (region)
+            region->last_use = fence;
+        if (went_ahead)
+            note_use(call, pointer, fence);
+    }
 }

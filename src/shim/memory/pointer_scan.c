@@ -55,20 +55,35 @@ static size_t scan_tensor_maps(const char *bytes, size_t first, size_t end, poin
     return found;
 }
 
+/* All but the pointers' values. */
+static uint64_t hash_scalars(const char *bytes, size_t size, uint64_t hash)
+{
+    for (size_t at = 0; at < size; at += sizeof(CUdeviceptr)) {
+        CUdeviceptr word = 0;
+        if (at + sizeof word <= size)
+            word = word_at(bytes + at);
+        else
+            memcpy(&word, bytes + at, size - at);
+        hash = (hash << 5 | hash >> 59) * 0x9e3779b97f4a7c15U +
+               (arena_contains(word)       ? UINT64_MAX / 3
+                : region_may_contain(word) ? UINT64_MAX / 5
+                                           : word);
+    }
+    return hash;
+}
+
 uint64_t pointer_scan_arguments(const void *bytes, size_t size, uint64_t seed,
                                 pointer_visitor *visit, void *context)
 {
     const char *start = bytes;
-    size_t pointer_end = 0;
-    for (size_t at = 0; at < size; at++) {
-        if (at + sizeof(CUdeviceptr) <= size && is_pointer(word_at(start + at))) {
-            visit(context, at, word_at(start + at));
-            pointer_end = at + sizeof(CUdeviceptr);
-        }
-        seed = seed * 257 + (at < pointer_end ? 256 : (uint8_t)start[at]);
+    for (size_t at = 0; at + sizeof(CUdeviceptr) <= size; at++) {
+        CUdeviceptr word = word_at(start + at);
+        if ((arena_contains(word) || at % sizeof(uint32_t) == 0) && is_pointer(word))
+            visit(context, at, word);
     }
-    scan_tensor_maps(start, 0, size, visit, context);
-    return seed;
+    if (size >= sizeof(CUtensorMap))
+        scan_tensor_maps(start, 0, size, visit, context);
+    return hash_scalars(start, size, seed);
 }
 
 static bool is_dense_with_pointers(const char *bytes, size_t size)

@@ -9,7 +9,6 @@ struct live_step {
     struct name *name; /* NULL for a call that is not a step, such as a stream's wait */
     enum step_kind kind;
     uint64_t signature, bytes;
-    struct working_set working_set;
     struct tracked_stream *tracked; /* NULL in another context */
     uint32_t number;
     bool continued; /* a copy or memset is issued in pieces, and this is not the first */
@@ -23,6 +22,8 @@ struct live_step {
     bool recorded;
     bool has_footprints; /* from the first run of --ranges */
     uint64_t entered;
+
+    struct working_set working_set; /* last: see call_reset */
 };
 
 #endif
