@@ -16,6 +16,7 @@ of its memory and at 50%. ARGUMENTs replace the workload's own size.
 
   -o FOLDER      for the table, profiles, plans and logs (default: results)
   --seconds N    finish within this time (default: 900)
+  --effort N     for frugal-plan (default: its own)
   --software     use the software driver in place of a GPU
   --help         print this
 
@@ -117,7 +118,7 @@ prepare() {
     measure plain '' '' '' || return
     measure profile '' '' '' frugal-profile "${store[@]}" -o "$name.profile.yaml" -- || return 0
     for target in paper half; do
-        timeout "$(allowance).1" nice frugal-plan --limit "$(limit_for $target)" \
+        timeout "$(allowance).1" "${planner[@]}" --limit "$(limit_for $target)" \
             -o "$name.$target.plan.yaml" "$name.profile.yaml" >"$name.$target.plan.log" 2>&1 &
     done
 }
@@ -157,13 +158,14 @@ print_table() {
     awk -v driver="$FRUGAL_DRIVER" -f "$FRUGAL_SOURCE/bench/table.awk" "${workloads[@]/%/.tsv}"
 }
 
-results=results seconds=900 driver=gpu
-options=$(getopt -n "${0##*/}" -o o: -l seconds:,software,help -- "$@") || exit 2
+results=results seconds=900 driver=gpu planner=(frugal-plan)
+options=$(getopt -n "${0##*/}" -o o: -l seconds:,effort:,software,help -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
     case $1 in
     -o) results=$2 && shift ;;
     --seconds) whole_seconds "$2" && seconds=$2 && shift ;;
+    --effort) planner+=(--effort "$2") && shift ;;
     --software) driver=soft ;;
     --help) usage && exit ;;
     esac
@@ -177,7 +179,12 @@ if (($# > 1)); then
 fi
 
 use_driver $driver
-[[ $driver == gpu ]] || export SOFTGPU_DEVICES=${SOFTGPU_DEVICES:-2}
+if [[ $driver == gpu ]]; then
+    # Planning goes on beside the timed runs.
+    planner=(nice "${planner[@]}")
+else
+    export SOFTGPU_DEVICES=${SOFTGPU_DEVICES:-2}
+fi
 # The baseline is PyTorch as people run it.
 unset PYTORCH_NO_CUDA_MEMORY_CACHING
 device=$(describe_device) || exit
