@@ -4,7 +4,12 @@ import zlib
 from typing import Any
 
 import numpy as np
+from cuda.bindings._internal import nvjitlink
 from numba import cuda
+
+# With nvJitLink, Numba makes a cubin, which the software driver cannot execute. Without, it has
+# the driver link its PTX.
+nvjitlink._inspect_function_pointer = lambda name: 0
 
 ARRAYS, CELLS, SWEEPS, THREADS = 16, 1 << 15, 3, 128
 

@@ -11,8 +11,9 @@ ti.init(arch=ti.cuda, enable_fallback=False, offline_cache=False, log_level=ti.E
 Array = ti.types.ndarray(ti.i32, 1)
 
 
+# Taichi cannot compile a kernel that says it returns None.
 @ti.kernel
-def diffuse(target: Array, source: Array) -> None:  # type: ignore[valid-type]
+def diffuse(target: Array, source: Array):  # type: ignore[no-untyped-def,valid-type]
     for i in range(1, CELLS - 1):
         target[i] += (source[i - 1] + source[i + 1]) // 4  # type: ignore[index]
 

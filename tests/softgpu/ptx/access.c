@@ -13,61 +13,58 @@ static size_t element_bytes(const struct instruction *in)
     return type_bytes(in->type) > sizeof(uint64_t) ? sizeof(uint64_t) : type_bytes(in->type);
 }
 
-static uint64_t load_element(const struct instruction *in, const char *memory)
+#define INLINE static inline __attribute__((always_inline))
+
+/* These are fast where SIZE and WRITE are constants. */
+INLINE uint64_t load_element(const struct instruction *in, const char *memory, size_t size)
 {
-    switch (element_bytes(in)) {
-    case 1:
-        return type_extend(in->type, *(const uint8_t *)memory);
-    case 2:
-        return in->type.elements > 1 ? *(const uint16_t *)memory
-                                     : type_extend(in->type, *(const uint16_t *)memory);
-    case 4:
-        return in->type.kind == TYPE_SIGNED ? (uint64_t) * (const int32_t *)memory
-                                            : *(const uint32_t *)memory;
-    default:
-        return *(const uint64_t *)memory;
+    uint64_t value = 0;
+    memcpy(&value, memory, size);
+    return in->type.kind == TYPE_SIGNED ? (uint64_t)sign_extend(value, 8 * (unsigned)size) : value;
+}
+
+INLINE void move_element(struct warp *warp, const struct instruction *in, lane_mask lanes,
+                         bool write, char *const *memory, unsigned index, size_t size)
+{
+    const struct operand operand = in->operands[write + index];
+    if (write) {
+        EACH_LANE(lanes, memcpy(memory[lane] + index * size,
+                                &(uint64_t){lane_read(warp, &operand, lane)}, size))
+    } else {
+        EACH_LANE(lanes, lane_write(warp, &operand, lane,
+                                    load_element(in, memory[lane] + index * size, size)))
     }
 }
 
-static void store_element(const struct instruction *in, char *memory, uint64_t value)
+INLINE void move_elements(struct warp *warp, const struct instruction *in, lane_mask lanes,
+                          bool write)
 {
-    switch (element_bytes(in)) {
-    case 1:
-        *(uint8_t *)memory = (uint8_t)value;
-        break;
-    case 2:
-        *(uint16_t *)memory = (uint16_t)value;
-        break;
-    case 4:
-        *(uint32_t *)memory = (uint32_t)value;
-        break;
-    default:
-        *(uint64_t *)memory = value;
+    const unsigned count = element_count(in);
+    const size_t size = element_bytes(in);
+    const struct operand pointer = in->operands[write ? 0 : count];
+    char *memory[LANES];
+    EACH_LANE(lanes, memory[lane] = reach(warp, in->space, lane_read(warp, &pointer, lane),
+                                          count * size, write))
+    for (unsigned i = 0; i < count; i++) {
+        if (size == 1)
+            move_element(warp, in, lanes, write, memory, i, 1);
+        else if (size == 2)
+            move_element(warp, in, lanes, write, memory, i, 2);
+        else if (size == 4)
+            move_element(warp, in, lanes, write, memory, i, 4);
+        else
+            move_element(warp, in, lanes, write, memory, i, 8);
     }
 }
 
 static void run_load(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
-    unsigned count = element_count(in);
-    size_t size = element_bytes(in);
-    EACH_LANE(lanes, {
-        uint64_t address = lane_read(warp, &in->operands[count], lane);
-        const char *memory = reach(warp, in->space, address, count * size, false);
-        for (unsigned i = 0; i < count; i++)
-            lane_write(warp, &in->operands[i], lane, load_element(in, memory + i * size));
-    })
+    move_elements(warp, in, lanes, false);
 }
 
 static void run_store(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
-    unsigned count = element_count(in);
-    size_t size = element_bytes(in);
-    EACH_LANE(lanes, {
-        uint64_t address = lane_read(warp, &in->operands[0], lane);
-        char *memory = reach(warp, in->space, address, count * size, true);
-        for (unsigned i = 0; i < count; i++)
-            store_element(in, memory + i * size, lane_read(warp, &in->operands[1 + i], lane));
-    })
+    move_elements(warp, in, lanes, true);
 }
 
 /* From an address that is the same in every lane. */
@@ -76,15 +73,13 @@ static void run_load_uniform(struct warp *warp, const struct instruction *in, la
     unsigned count = element_count(in);
     size_t size = element_bytes(in);
     uint64_t address = lane_read(warp, &in->operands[count], 0);
-    const char *memory =
-        in->operands[count].kind == OPERAND_ARGUMENT && is_on_chip(address, count * size)
-            ? (const char *)address
-            : reach(warp, in->space, address, count * size, false);
-    for (unsigned i = 0; i < count; i++)
-        lanes_write(warp, &in->operands[i], lanes, load_element(in, memory + i * size));
+    const char *memory = reach(warp, in->space, address, count * size, false);
+    for (unsigned i = 0; i < count; i++, memory += size)
+        lanes_write(warp, &in->operands[i], lanes,
+                    size == 8   ? load_element(in, memory, 8)
+                    : size == 4 ? load_element(in, memory, 4)
+                                : load_element(in, memory, size));
 }
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* Whether the addresses in ROW, of all lanes, rise by STEP from one to the next. */
 INLINE bool rises_by(const union row *row, bool wide, uint32_t step)

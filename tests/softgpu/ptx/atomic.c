@@ -54,6 +54,14 @@ UPDATE(uint16_t)
 UPDATE(uint32_t)
 UPDATE(uint64_t)
 
+/* No other thread of the host sees shared memory. */
+static uint64_t update_shared(const struct instruction *in, void *memory, const uint64_t *values)
+{
+    uint32_t *word = memory, old = *word;
+    *word = (uint32_t)updated(in, old, values);
+    return old;
+}
+
 static void update_lane(struct warp *warp, const struct instruction *in, unsigned lane,
                         unsigned results)
 {
@@ -65,9 +73,10 @@ static void update_lane(struct warp *warp, const struct instruction *in, unsigne
     for (unsigned i = 0; i < in->vector; i++, memory += size) {
         const uint64_t values[] = {lane_read(warp, &operands[1 + i], lane),
                                    HAS(in, cas) ? lane_read(warp, &operands[2], lane) : 0};
-        uint64_t old = size == 2   ? update_uint16_t(in, memory, values)
-                       : size == 4 ? update_uint32_t(in, memory, values)
-                                   : update_uint64_t(in, memory, values);
+        uint64_t old = in->space == SPACE_SHARED && size == 4 ? update_shared(in, memory, values)
+                       : size == 2                            ? update_uint16_t(in, memory, values)
+                       : size == 4                            ? update_uint32_t(in, memory, values)
+                                                              : update_uint64_t(in, memory, values);
         if (results)
             lane_write(warp, &in->operands[i], lane, old);
     }

@@ -55,17 +55,23 @@ static void run_shuffle(struct warp *warp, const struct instruction *in, lane_ma
     predicate_write(warp, &in->second, lanes, within);
 }
 
+/* The lanes that take part with the first of LEFT, which have yet to get their result. */
+static lane_mask next_group(struct warp *warp, const struct instruction *in, lane_mask left)
+{
+    return members_of(warp, in, left, first_lane(left)) | 1U << first_lane(left);
+}
+
 static void run_vote(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
     lane_mask holding = predicate_lanes(warp, &in->operands[1]);
-    EACH_LANE(lanes, {
-        lane_mask members = members_of(warp, in, lanes, lane);
+    for (lane_mask members; lanes; lanes &= ~members) {
+        members = next_group(warp, in, lanes);
         lane_mask ayes = members & holding;
-        lane_write(warp, &in->operands[0], lane,
-                   HAS(in, ballot) ? ayes
-                   : HAS(in, any)  ? ayes != 0
-                                   : ayes == members || (HAS(in, uni) && !ayes));
-    })
+        lanes_write(warp, &in->operands[0], members,
+                    HAS(in, ballot) ? ayes
+                    : HAS(in, any)  ? ayes != 0
+                                    : ayes == members || (HAS(in, uni) && !ayes));
+    }
 }
 
 static void read_sources(struct warp *warp, const struct instruction *in, lane_mask lanes,
@@ -105,7 +111,7 @@ static void run_reduce(struct warp *warp, const struct instruction *in, lane_mas
     uint64_t values[LANES];
     read_sources(warp, in, lanes, values);
     for (lane_mask left = lanes, members; left; left &= ~members) {
-        members = members_of(warp, in, lanes, first_lane(left)) | 1U << first_lane(left);
+        members = next_group(warp, in, left);
         lanes_write(warp, &in->operands[0], members, reduce(in, values, members));
     }
 }

@@ -52,7 +52,7 @@ struct operand {
     X(exch) X(cas) X(popc) X(to) X(l) X(r) X(wrap) X(clamp) X(shiftamt) X(up) X(down) X(bfly)      \
     X(idx) X(all) X(any) X(uni) X(ballot) X(sync) X(finite) X(infinite) X(number) X(notanumber)    \
     X(normal) X(subnormal) X(volatile) X(relaxed) X(acquire) X(parity) X(expect_tx) X(trans)       \
-    X(x1) X(x2) X(x4) X(tf32) X(m16n8k8) X(m16n8k16) X(m16n8k4) X(m8n8k4)
+    X(x1) X(x2) X(x4) X(tf32) X(col)
 // clang-format on
 
 #define MODIFIER_CONSTANT(name) MODIFIER_##name,
@@ -93,8 +93,8 @@ struct instruction {
     bool polls;
     /* The first list in braces or, in a call, the results. */
     uint8_t list_start, list_count;
-    /* The first, second and third that the mnemonic names. SOURCE is TYPE if it names one. */
-    struct type type, source, third;
+    /* Those that the mnemonic names, in order. SOURCE is TYPE if it names one. */
+    struct type type, source, third, fourth;
     const struct instruction *target;
     lane_function *compute;
     uint64_t modifiers[2];

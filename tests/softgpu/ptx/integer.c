@@ -188,7 +188,8 @@ static uint64_t dot_2(const struct instruction *in, const uint64_t *sources)
     return dot(in, sources, 2);
 }
 
-/* add.cc, addc, sub.cc, subc, mad.cc and madc, which use each lane's carry flag. */
+/* add.cc, addc, sub.cc, subc, mad.cc and madc, which use each lane's carry flag. After a
+ * subtraction it is set if nothing was borrowed: nvcc's 128-bit division adds it. */
 static void run_with_carry(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
     bool multiplies = in->mnemonic[0] == 'm', subtracts = in->mnemonic[0] == 's';
@@ -200,9 +201,8 @@ static void run_with_carry(struct warp *warp, const struct instruction *in, lane
             a = (uint64_t)product(in, value_of(in, a), value_of(in, b));
             b = lane_read(warp, &in->operands[3], lane);
         }
-        int128 term =
-            (int128)low_bits(b, bits) + (in->mnemonic[3] == 'c' && warp->carry >> lane & 1);
-        int128 result = low_bits(a, bits) + (subtracts ? -term : term);
+        bool carry = in->mnemonic[3] == 'c' ? warp->carry >> lane & 1 : subtracts;
+        int128 result = (int128)low_bits(a, bits) + low_bits(subtracts ? ~b : b, bits) + carry;
         if (HAS(in, cc))
             warp->carry = (warp->carry & ~(1U << lane)) | (lane_mask)(result >> bits & 1) << lane;
         lane_write(warp, &in->operands[0], lane, (uint64_t)result);

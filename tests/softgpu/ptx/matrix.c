@@ -1,93 +1,87 @@
-/* The tensor cores: mma.sync on floating-point types, ldmatrix and stmatrix. A warp holds a matrix
- * in tiles of eight rows, four lanes to a row and one register of each lane to a tile. */
+/* The tensor cores' instructions: mma.sync, wmma, ldmatrix and stmatrix. */
+#include <math.h>
+
 #include "decode.h"
+#include "fragment.h"
 #include "page.h"
 
-#define MOST_SIDE 16
-#define TILE_ROWS 8
-#define ROW_LANES 4
-
-/* A matrix in the registers from FIRST. B is held transposed. */
-struct fragment {
-    const struct operand *first;
-    struct type type;
-    unsigned rows, columns;
-    /* Neighbours in a row that one lane holds. */
-    unsigned run;
-};
-
-static unsigned per_register(const struct fragment *fragment)
+/* Reads the fragment at *OPERAND into VALUES, and moves on past it. */
+static struct fragment take(struct warp *warp, const struct instruction *in, enum role role,
+                            struct type type, unsigned *operand, double *values)
 {
-    return fragment->type.bits < 32 ? 32U / fragment->type.bits : 1;
+    struct fragment fragment = fragment_at(in, role, type, *operand);
+    uint64_t elements[MOST_ELEMENTS] = {0};
+    fragment_gather(warp, &fragment, elements);
+    for (unsigned i = 0; i < fragment.rows * fragment.columns; i++)
+        values[i] = type.kind == TYPE_FLOAT ? float_decode(type, elements[i])
+                                            : (double)(int64_t)type_extend(type, elements[i]);
+    *operand += fragment.register_count;
+    return fragment;
 }
 
-static unsigned register_count(const struct fragment *fragment)
+static uint64_t encode_sum(const struct instruction *in, double sum)
 {
-    return fragment->rows * fragment->columns / LANES / per_register(fragment);
+    if (in->type.kind == TYPE_FLOAT)
+        return float_encode(in->type, sum);
+    return (uint32_t)(int64_t)(HAS(in, satfinite) ? fmin(fmax(sum, INT32_MIN), INT32_MAX) : sum);
 }
 
-/* Where element INDEX of LANE belongs. Tiles go down first, and then across. */
-static double *element_of(const struct fragment *fragment, double matrix[][MOST_SIDE],
-                          unsigned lane, unsigned index)
-{
-    unsigned tile = index / fragment->run, tiles_down = fragment->rows / TILE_ROWS;
-    unsigned column = (tile / tiles_down * ROW_LANES + lane % ROW_LANES) * fragment->run;
-    return &matrix[tile % tiles_down * TILE_ROWS + lane / ROW_LANES]
-                  [column + index % fragment->run];
-}
-
-static void gather(struct warp *warp, const struct fragment *fragment, double matrix[][MOST_SIDE])
-{
-    unsigned packed = per_register(fragment);
-    for (unsigned lane = 0; lane < LANES; lane++) {
-        for (unsigned i = 0; i < register_count(fragment) * packed; i++) {
-            uint64_t bits = lane_read(warp, &fragment->first[i / packed], lane);
-            *element_of(fragment, matrix, lane, i) =
-                float_decode(fragment->type, bits >> i % packed * fragment->type.bits);
-        }
-    }
-}
-
-static void scatter(struct warp *warp, const struct fragment *fragment, double matrix[][MOST_SIDE])
-{
-    unsigned packed = per_register(fragment);
-    for (unsigned lane = 0; lane < LANES; lane++) {
-        for (unsigned i = 0; i < register_count(fragment); i++) {
-            uint64_t bits = 0;
-            for (unsigned part = 0; part < packed; part++)
-                bits |= float_encode(fragment->type,
-                                     *element_of(fragment, matrix, lane, i * packed + part))
-                        << part * fragment->type.bits;
-            lane_write(warp, &fragment->first[i], lane, bits);
-        }
-    }
-}
-
+/* The mnemonic names the types of D, A, B and C or, for wmma on halves, those of D and C. */
 static void run_multiply(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
-    unsigned rows = HAS(in, m8n8k4) ? 8 : 16;
-    unsigned depth = HAS(in, m16n8k16) ? 16 : HAS(in, m16n8k8) ? 8 : 4;
-    unsigned run = in->source.bits == 16 ? 2 : 1;
-    struct fragment d = {in->operands, in->type, rows, TILE_ROWS, 2};
-    if (in->source.kind != TYPE_FLOAT || in->type.kind != TYPE_FLOAT || depth < ROW_LANES * run)
+    (void)lanes;
+    bool halves = !in->third.bits;
+    double left[MOST_ELEMENTS] = {0}, right[MOST_ELEMENTS] = {0}, sums[MOST_ELEMENTS] = {0};
+    struct fragment d = fragment_at(in, ROLE_SUMS, in->type, 0);
+    unsigned operand = d.register_count;
+    unsigned depth = take(warp, in, ROLE_A, halves ? TYPE_F16 : in->source, &operand, left).columns;
+    take(warp, in, ROLE_B, halves ? TYPE_F16 : in->third, &operand, right);
+    take(warp, in, ROLE_SUMS, halves ? in->source : in->fourth, &operand, sums);
+    if (operand != in->operand_count)
         run_refusal(warp, in, lanes);
-    struct fragment a = {d.first + register_count(&d), in->source, rows, depth, run};
-    struct fragment b = {a.first + register_count(&a), in->source, TILE_ROWS, depth, run};
-    struct fragment c = {b.first + register_count(&b), in->type, rows, TILE_ROWS, 2};
-    if (c.first + register_count(&c) != in->operands + in->operand_count)
-        run_refusal(warp, in, lanes);
-    double left[MOST_SIDE][MOST_SIDE] = {0}, right[TILE_ROWS][MOST_SIDE] = {0};
-    double sums[MOST_SIDE][MOST_SIDE] = {0};
-    gather(warp, &a, left);
-    gather(warp, &b, right);
-    gather(warp, &c, sums);
-    for (unsigned row = 0; row < rows; row++)
-        for (unsigned column = 0; column < TILE_ROWS; column++)
-            for (unsigned k = 0; k < depth; k++)
-                sums[row][column] += left[row][k] * right[column][k];
-    scatter(warp, &d, sums);
-    machine.usage.flops += (uint64_t)2 * rows * TILE_ROWS * depth;
+    uint64_t results[MOST_ELEMENTS] = {0};
+    for (unsigned i = 0; i < d.rows * d.columns; i++) {
+        for (unsigned k = 0; k < depth; k++)
+            sums[i] += left[i / d.columns * depth + k] * right[i % d.columns * depth + k];
+        results[i] = encode_sum(in, sums[i]);
+    }
+    fragment_scatter(warp, &d, results);
+    machine.usage.flops += (uint64_t)2 * d.rows * d.columns * depth;
 }
+
+static void move_fragment(struct warp *warp, const struct instruction *in, enum role role,
+                          bool write)
+{
+    struct fragment fragment = fragment_at(in, role, in->type, write);
+    bool by_columns = HAS(in, col) != (role == ROLE_B);
+    uint64_t base = lane_read(warp, &in->operands[write ? 0 : fragment.register_count], 0);
+    uint64_t stride = by_columns ? fragment.rows : fragment.columns, size = type_bytes(in->type);
+    if (in->operand_count > fragment.register_count + 1)
+        stride = (uint32_t)lane_read(warp, &in->operands[fragment.register_count + 1], 0);
+    uint64_t elements[MOST_ELEMENTS] = {0};
+    if (write)
+        fragment_gather(warp, &fragment, elements);
+    for (unsigned i = 0; i < fragment.rows * fragment.columns; i++) {
+        unsigned row = i / fragment.columns, column = i % fragment.columns;
+        uint64_t index = by_columns ? column * stride + row : row * stride + column;
+        void *memory = reach(warp, in->space, base + index * size, size, write);
+        memcpy(write ? memory : &elements[i], write ? &elements[i] : memory, size);
+    }
+    if (!write)
+        fragment_scatter(warp, &fragment, elements);
+}
+
+#define FRAGMENT_MOVER(name, role, write)                                                          \
+    static void name(struct warp *warp, const struct instruction *in, lane_mask lanes)             \
+    {                                                                                              \
+        (void)lanes;                                                                               \
+        move_fragment(warp, in, role, write);                                                      \
+    }
+
+FRAGMENT_MOVER(run_load_a, ROLE_A, false)
+FRAGMENT_MOVER(run_load_b, ROLE_B, false)
+FRAGMENT_MOVER(run_load_sums, ROLE_SUMS, false)
+FRAGMENT_MOVER(run_store_sums, ROLE_SUMS, true)
 
 /* Moves 8 by 8 tiles of 16-bit elements. Each lane gives the address of one row. */
 static void run_move_tiles(struct warp *warp, const struct instruction *in, lane_mask lanes)
@@ -118,6 +112,11 @@ static void run_move_tiles(struct warp *warp, const struct instruction *in, lane
 
 const struct opcode matrix_opcodes[] = {
     {"mma.sync", run_multiply, .flow = FLOW_WHOLE_WARP},
+    {"wmma.mma", run_multiply, .flow = FLOW_WHOLE_WARP},
+    {"wmma.load.a", run_load_a, .flow = FLOW_WHOLE_WARP},
+    {"wmma.load.b", run_load_b, .flow = FLOW_WHOLE_WARP},
+    {"wmma.load.c", run_load_sums, .flow = FLOW_WHOLE_WARP},
+    {"wmma.store.d", run_store_sums, .flow = FLOW_WHOLE_WARP},
     {"ldmatrix", run_move_tiles, .flow = FLOW_WHOLE_WARP},
     {"stmatrix", run_move_tiles, .flow = FLOW_WHOLE_WARP},
     {0},

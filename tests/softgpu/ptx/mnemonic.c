@@ -13,7 +13,7 @@ static const char *const modifier_names[] = {MODIFIERS(MODIFIER_NAME)};
 static const char ignored[] =
     ".rn.approx.full.noftz.aligned.nc.ca.cg.cs.lu.cv.wb.wt.weak.release.acq_rel.sc.mmio.cta.gl.gpu"
     ".sys.cluster.L1.L2.tile.1d.2d.3d.4d.5d.bulk_group.mbarrier::complete_tx::bytes.read.noinc"
-    ".noComplete.m8n8.row.col.";
+    ".noComplete.row.";
 
 /* float_opcodes come before these, for a floating-point type. */
 static const struct opcode *const tables[] = {integer_opcodes,    convert_opcodes, compare_opcodes,
@@ -54,12 +54,10 @@ static void find_in(const struct opcode *table, const char *mnemonic, const stru
     }
 }
 
-static const struct opcode *find_opcode(const char *mnemonic)
+static const struct opcode *find_opcode(const char *mnemonic, struct type type)
 {
     const struct opcode *best = NULL;
-    const char *last = strrchr(mnemonic, '.');
-    struct type type;
-    if (last && type_parse((struct token){last, strlen(last)}, &type) && type.kind == TYPE_FLOAT)
+    if (type.kind == TYPE_FLOAT)
         find_in(float_opcodes, mnemonic, &best);
     for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
         find_in(tables[i], mnemonic, &best);
@@ -68,6 +66,9 @@ static const struct opcode *find_opcode(const char *mnemonic)
 
 static bool is_ignored(struct token part)
 {
+    /* A matrix's shape is fragment.c's to read. */
+    if (part.text[1] == 'm' && part.text[2] >= '1' && part.text[2] <= '9')
+        return true;
     if (strncmp(part.text, ".L1::", 5) == 0 || strncmp(part.text, ".L2::", 5) == 0)
         return true;
     for (const char *at = ignored; at[1]; at = strchr(at + 1, '.'))
@@ -92,7 +93,10 @@ static bool add_part(struct instruction *in, struct token part)
     struct type type;
     bool is_modifier = add_modifier(in, part);
     if (type_parse(part, &type))
-        *(!in->type.bits ? &in->type : !in->source.bits ? &in->source : &in->third) = type;
+        *(!in->type.bits     ? &in->type
+          : !in->source.bits ? &in->source
+          : !in->third.bits  ? &in->third
+                             : &in->fourth) = type;
     else if (space_parse(part) != SPACE_GENERIC)
         in->space = in->space ? in->space : (uint8_t)space_parse(part);
     else if (token_is(part, ".v2") || token_is(part, ".v4") || token_is(part, ".v8"))
@@ -111,16 +115,16 @@ static bool may_poll(const struct instruction *in, const struct opcode *opcode)
 
 static bool interpret(struct instruction *in)
 {
-    const struct opcode *opcode = find_opcode(in->mnemonic);
-    if (!opcode)
-        return false;
-    /* Fences and hints have many modifiers, and none matters. */
-    bool matters = opcode->run != run_nothing || opcode->flow != FLOW_NEXT;
-    for (const char *at = in->mnemonic + strlen(opcode->name), *end; *at; at = end) {
+    size_t last_unknown = 0;
+    for (const char *at = strchrnul(in->mnemonic, '.'), *end; *at; at = end) {
         end = strchrnul(at + 1, '.');
-        if (!add_part(in, (struct token){at, (size_t)(end - at)}) && matters)
-            return false;
+        if (!add_part(in, (struct token){at, (size_t)(end - at)}))
+            last_unknown = (size_t)(at - in->mnemonic);
     }
+    const struct opcode *opcode = find_opcode(in->mnemonic, in->type);
+    /* Fences and hints have many modifiers, and none matters. */
+    if (!opcode || (last_unknown >= strlen(opcode->name) && opcode->run != run_nothing))
+        return false;
     if (!in->source.bits)
         in->source = in->type;
     in->run = opcode->run ? opcode->run : run_each_element;

@@ -28,6 +28,21 @@ static inline struct page **recent_page(uint64_t address)
     return &recent_pages[(number ^ number / RECENT_PAGES) % RECENT_PAGES];
 }
 
+static inline bool is_shared(const struct warp *warp, uint64_t generic)
+{
+    return generic - (uintptr_t)warp->block->shared < machine.shared_bytes;
+}
+
+/* Whether BYTES at a generic address are the interpreter's own: local, shared or arguments. */
+static inline bool is_on_chip(uint64_t generic, size_t bytes)
+{
+    uint64_t local = generic - (uintptr_t)machine.arena;
+    uint64_t argument = generic - (uintptr_t)machine.launch->arguments;
+    return (local < machine.arena_used && bytes <= machine.arena_used - local) ||
+           (argument < machine.launch->argument_bytes &&
+            bytes <= machine.launch->argument_bytes - argument);
+}
+
 /* Checks and counts an access to BYTES at ADDRESS in SPACE, and returns where they are. */
 char *reach_range(const struct warp *warp, enum space space, uint64_t address, size_t bytes,
                   bool write);
@@ -42,6 +57,9 @@ static inline char *reach(const struct warp *warp, enum space space, uint64_t ad
     if (space == SPACE_SHARED) {
         if ((uint32_t)address < machine.shared_bytes && !(address & (bytes - 1)))
             return warp->block->shared + (uint32_t)address;
+    } else if (space == SPACE_LOCAL) {
+        if (is_on_chip(address, bytes) && !(address & (bytes - 1)))
+            return (char *)address;
     } else {
         struct page *page = *recent_page(address);
         if (page->plain[write] == (address & (~(uint64_t)(PTX_PAGE - 1) | (bytes - 1)))) {
@@ -50,21 +68,6 @@ static inline char *reach(const struct warp *warp, enum space space, uint64_t ad
         }
     }
     return reach_aligned(warp, space, address, bytes, write);
-}
-
-static inline bool is_shared(const struct warp *warp, uint64_t generic)
-{
-    return generic - (uintptr_t)warp->block->shared < machine.shared_bytes;
-}
-
-/* Whether BYTES at a generic address are the interpreter's own: local, shared or arguments. */
-static inline bool is_on_chip(uint64_t generic, size_t bytes)
-{
-    uint64_t local = generic - (uintptr_t)machine.arena;
-    uint64_t argument = generic - (uintptr_t)machine.launch->arguments;
-    return (local < machine.arena_used && bytes <= machine.arena_used - local) ||
-           (argument < machine.launch->argument_bytes &&
-            bytes <= machine.launch->argument_bytes - argument);
 }
 
 /* Forgets the launch's pages, and returns the distinct bytes of device memory that it touched. */

@@ -48,6 +48,15 @@ union twofold {
     double value;
 };
 
+#define DOUBLE_BIAS 1023
+#define DOUBLE_FRACTION_BITS 52
+
+/* For the exponent of a normal double. ldexp would be most of the cost of half precision. */
+static double power_of_two(int exponent)
+{
+    return (union twofold){(uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS}.value;
+}
+
 static unsigned fraction_bits(struct type type)
 {
     return type.bits - 1U - type.exponent_bits;
@@ -78,7 +87,8 @@ static double decode_magnitude(struct type type, uint64_t code)
     unsigned width = fraction_bits(type);
     int exponent = (int)(code >> width);
     uint64_t significand = low_bits(code, width) | (uint64_t)(exponent != 0) << width;
-    return ldexp((double)significand, exponent + !exponent - exponent_bias(type) - (int)width);
+    return (double)significand *
+           power_of_two(exponent + !exponent - exponent_bias(type) - (int)width);
 }
 
 double float_decode(struct type type, uint64_t bits)
@@ -101,10 +111,12 @@ static uint64_t encode_magnitude(struct type type, double value)
     if (isinf(value))
         return finite_limit(type);
     int lowest = 1 - exponent_bias(type), width = (int)fraction_bits(type);
-    int exponent = value == 0 || ilogb(value) < lowest ? lowest : ilogb(value);
+    int exponent =
+        (int)((union twofold){.value = fabs(value)}.bits >> DOUBLE_FRACTION_BITS) - DOUBLE_BIAS;
+    exponent = exponent < lowest ? lowest : exponent;
     /* A significand that rounds up to the next power of two carries into the exponent. */
     uint64_t code = ((uint64_t)(exponent - lowest) << width) +
-                    (uint64_t)fabs(nearbyint(ldexp(value, width - exponent)));
+                    (uint64_t)fabs(nearbyint(value * power_of_two(width - exponent)));
     if (code < finite_limit(type))
         return code;
     int mode = fegetround();
@@ -131,6 +143,11 @@ static double decimal_parse(const char *text)
     return value;
 }
 
+static bool is_whole(struct token number)
+{
+    return strspn(number.text, "0123456789bBU") >= number.length;
+}
+
 uint64_t literal_parse(struct lexer *lexer, struct type type)
 {
     bool negative = lexer_accept(lexer, "-");
@@ -144,7 +161,7 @@ uint64_t literal_parse(struct lexer *lexer, struct type type)
         bool converted = type.kind == TYPE_FLOAT && type.bits != given.bits;
         return converted ? float_encode(type, float_decode(given, bits)) : bits;
     }
-    if (prefix != 'x' && strcspn(token.text, ".eE;") < token.length)
+    if (prefix != 'x' && !is_whole(token))
         return float_encode(type.kind == TYPE_FLOAT ? type : TYPE_F64,
                             (negative ? -1 : 1) * decimal_parse(token.text));
     uint64_t value =

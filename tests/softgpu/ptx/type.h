@@ -16,6 +16,7 @@ struct type {
 };
 
 #define TYPE_U64 ((struct type){TYPE_UNSIGNED, 64, 1, 0})
+#define TYPE_F16 ((struct type){TYPE_FLOAT, 16, 1, 5})
 #define TYPE_F32 ((struct type){TYPE_FLOAT, 32, 1, 8})
 #define TYPE_F64 ((struct type){TYPE_FLOAT, 64, 1, 11})
 

@@ -1,5 +1,6 @@
 /* Fast forms of the commonest instructions: loops over whole rows, which the compiler vectorises.
  * Each gives what the general form gives, but for the payload of a NaN. */
+#include <float.h>
 #include <math.h>
 
 #include "base/xalloc.h"
@@ -36,6 +37,7 @@
 #define C_HOLDS (c_lanes >> lane & 1)
 
 #define SINGLE(name) name ".f32 " name ".rn.f32"
+#define FLUSHING(name) name ".ftz.f32 " name ".rn.ftz.f32"
 #define DOUBLE(name) name ".f64 " name ".rn.f64"
 #define ANY(name, bits) name ".b" #bits " " name ".u" #bits " " name ".s" #bits
 #define HIGH_64(type, a, b) (uint64_t)(__extension__(type __int128)(a) * (b) >> 64)
@@ -129,6 +131,14 @@
     X(maximum_f32, "max.f32", f32, f32, f32, none,                                                 \
       isnan(B) || A > B || (A == B && signbit(B)) ? A : B)                                         \
     X(reciprocal_f32, "rcp.rn.f32 rcp.approx.f32", f32, f32, none, none, 1 / A)                    \
+    X(add_flushed, FLUSHING("add"), f32, f32, f32, none, flush(flush(A) + flush(B)))               \
+    X(subtract_flushed, FLUSHING("sub"), f32, f32, f32, none, flush(flush(A) - flush(B)))          \
+    X(multiply_flushed, FLUSHING("mul"), f32, f32, f32, none, flush(flush(A) * flush(B)))          \
+    X(divide_flushed, FLUSHING("div") " div.approx.ftz.f32 div.full.ftz.f32", f32, f32, f32, none, \
+      flush(flush(A) / flush(B)))                                                                  \
+    X(fused_flushed, FLUSHING("fma"), f32, f32, f32, f32,                                          \
+      flush(fmaf(flush(A), flush(B), flush(C))))                                                   \
+    X(power_flushed, "ex2.approx.ftz.f32", f32, f32, none, none, flush((float)exp2(A)))            \
     X(root_f32, "sqrt.rn.f32 sqrt.approx.f32", f32, f32, none, none, sqrtf(A))                     \
     X(root_f64, "sqrt.rn.f64", f64, f64, none, none, sqrt(A))
 
@@ -149,6 +159,8 @@
 #define COMPARISONS(X)                                                                             \
     X(equal_32, ANY("setp.eq", 32), pred, u32, u32, none, A == B)                                  \
     X(equal_64, ANY("setp.eq", 64), pred, u64, u64, none, A == B)                                  \
+    X(equal_16, ANY("setp.eq", 16), pred, u32, u32, none, !((A ^ B) & 0xffff))                     \
+    X(unequal_16, ANY("setp.ne", 16), pred, u32, u32, none, ((A ^ B) & 0xffff) != 0)               \
     X(unequal_32, ANY("setp.ne", 32), pred, u32, u32, none, A != B)                                \
     X(unequal_64, ANY("setp.ne", 64), pred, u64, u64, none, A != B)                                \
     ORDERINGS(X, u32) ORDERINGS(X, s32) ORDERINGS(X, u64) ORDERINGS(X, s64)                        \
@@ -161,6 +173,11 @@
     X(or_predicate, "or.pred", pred, pred, pred, none, a_lanes | b_lanes)                          \
     X(xor_predicate, "xor.pred", pred, pred, pred, none, a_lanes ^ b_lanes)
 // clang-format on
+
+static inline float flush(float value)
+{
+    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
+}
 
 static inline uint32_t pick_32(uint32_t first, uint32_t a, uint32_t b)
 {
