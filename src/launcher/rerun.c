@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "base/message.h"
 #include "base/xalloc.h"
 
-#define BLOCK_BYTES 65536
+#define PAGE_BYTES 4096
 
 static int open_scratch(const char *folder)
 {
@@ -35,7 +36,7 @@ static bool write_all(int descriptor, const char *bytes, ssize_t size)
 
 static bool copy_file(int file, int to)
 {
-    char block[BLOCK_BYTES];
+    char block[PAGE_BYTES];
     ssize_t size;
     for (off_t at = 0; (size = pread(file, block, sizeof block, at)) > 0; at += size)
         if (!write_all(to, block, size))
@@ -43,21 +44,43 @@ static bool copy_file(int file, int to)
     return size == 0;
 }
 
+/* Offers PIPE a page of standard input, without consuming it. Returns how much, or 0 at the end. */
+static ssize_t offer(int pipe)
+{
+    struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {pipe, 0, 0}};
+    struct stat input;
+    if (poll(events, 2, -1) <= 0 || events[1].revents || fstat(STDIN_FILENO, &input) != 0)
+        return 0;
+    if (!S_ISSOCK(input.st_mode))
+        return tee(STDIN_FILENO, pipe, PAGE_BYTES, 0);
+    char page[PAGE_BYTES];
+    ssize_t size = recv(STDIN_FILENO, page, sizeof page, MSG_PEEK);
+    return write_all(pipe, page, size) ? size : 0;
+}
+
+/* Waits until the program has read all that is in PIPE, or has ended. It holds only one page, so it
+ * is writable only when it is empty. */
+static bool is_taken(int pipe)
+{
+    int unread;
+    return poll(&(struct pollfd){pipe, POLLOUT, 0}, 1, -1) > 0 &&
+           ioctl(pipe, FIONREAD, &unread) == 0 && !unread;
+}
+
 /* Gives PIPE what COPY has and then the rest of standard input, which is added to COPY if KEEP.
- * Ends when the pipe has no reader, without waiting for input that may never come. */
+ * Input that the program does not read is left for the commands after the launcher. */
 static _Noreturn void feed(int pipe, int copy, bool keep)
 {
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
-    struct pollfd events[] = {{STDIN_FILENO, POLLIN, 0}, {pipe, 0, 0}};
-    char block[BLOCK_BYTES];
+    fcntl(pipe, F_SETPIPE_SZ, PAGE_BYTES);
+    char page[PAGE_BYTES];
     ssize_t size;
     bool open = copy_file(copy, pipe);
-    while (open && poll(events, 2, -1) > 0 && !events[1].revents &&
-           (size = read(STDIN_FILENO, block, sizeof block)) > 0) {
-        if (keep && !write_all(copy, block, size))
+    while (open && (size = offer(pipe)) > 0 && is_taken(pipe)) {
+        size = read(STDIN_FILENO, page, (size_t)size);
+        if (keep && !write_all(copy, page, size))
             _exit(EXIT_FAILURE);
-        open = write_all(pipe, block, size);
     }
     _exit(EXIT_SUCCESS);
 }

@@ -34,6 +34,7 @@ near "$(mix_ns)" "$on_device" 50
 page -- slab whole
 contains err '1 of 33 steps .* ran in place'
 contains err 'step 16 \(mix\)'
+lacks err foreach
 contains err '256.00 KiB from slab'
 contains err 'frugal-profile --ranges -- slab whole$'
 same frugal-run --report report.yaml "$(grep -Eo -- '--limit [0-9.]+KiB' err | tr ' ' =)" -- slab whole
@@ -45,6 +46,10 @@ contains err 'needed more than the limit'
 contains err '256.00 KiB from slab'
 profile --no-in-place -- slab whole
 lacks profile.yaml 'in-place: true'
+
+plain slab update
+page -- slab update
+contains err 'foreach=False'
 
 # The link to another device is measured beside the host's, and a plan inherits the store.
 export SOFTGPU_DEVICES=2 SOFTGPU_TO_DEVICE=20MB SOFTGPU_PEER_RATE=200MB

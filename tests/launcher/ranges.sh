@@ -60,6 +60,12 @@ lacks profile.yaml 'estimated|varies'
 plan
 replay -- slab sweep sweep
 
+# A tensor map gives its own extent, which counts as read and written.
+plain scenario-90 tensor-map
+profile --ranges -- scenario-90 tensor-map
+contains profile.yaml "name: [a-z_]*map.*reads: \[\[0, $block\]\], writes: \[\[0, $block\]\]"
+plain slab sweep sweep
+
 # Both runs get the same input, from a file or from a pipe that stays open, and one's output shows.
 echo 2 >two
 same frugal-profile --ranges -o profile.yaml -- slab input <two
@@ -70,6 +76,11 @@ echo 2 >&3
 same frugal-profile --ranges -o profile.yaml -- slab input <open
 lacks err differ
 exec 3>&-
+seq 20000 >long
+ends 0 frugal-profile --ranges -o profile.yaml -- sh -c 'slab; cmp - long || echo lost >&2' < <(cat long)
+lacks err lost
+echo unread | { frugal-profile --ranges -o profile.yaml -- slab >out 2>err && cat; } >left
+contains left unread
 
 # Where the runs differ, it says so. The steps before that keep their footprints.
 ends 0 frugal-profile --ranges -o profile.yaml -- slab sweep once sweep

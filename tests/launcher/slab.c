@@ -2,6 +2,7 @@
  *
  *   sweep    mixes each part of the slab with the one before it
  *   whole    mixes one half of the slab with the other
+ *   update   adds 1 to every word
  *   matrix   scales the second quarter of the rows of the slab as a matrix
  *   append   writes four neighbouring words of a cache, one a launch
  *   hidden   reads a buffer that it is not passed, and is passed one that it does not touch
@@ -50,6 +51,12 @@ static void sweep(void)
 static void whole(void)
 {
     mix(slab, slab + PARTS / 2 * part, PARTS / 2 * words);
+}
+
+static void update(void)
+{
+    unsigned count = PARTS * words;
+    kit_launch(kit_function(module, "multi_tensor_apply"), count, NULL, ARGUMENTS(&slab, &count));
 }
 
 static void matrix(void)
@@ -101,8 +108,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } phases[] = {{"sweep", sweep},   {"whole", whole}, {"matrix", matrix}, {"append", append},
-                  {"hidden", hidden}, {"once", once},   {"input", input}};
+    } phases[] = {{"sweep", sweep},   {"whole", whole},   {"update", update}, {"matrix", matrix},
+                  {"append", append}, {"hidden", hidden}, {"once", once},     {"input", input}};
     module = kit_start();
     CUmemAllocationProp on_device = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};

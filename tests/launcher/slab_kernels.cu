@@ -7,6 +7,12 @@ extern "C" __global__ void mix(unsigned *to, const unsigned *from, unsigned coun
     EACH(i, count) to[i] = 3 * to[i] + from[i] + 1;
 }
 
+/* Named as the kernel of PyTorch's default optimizers is. */
+extern "C" __global__ void multi_tensor_apply(unsigned *all, unsigned count)
+{
+    EACH(i, count) all[i]++;
+}
+
 /* Some rows of each column of a matrix. */
 extern "C" __global__ void scale_rows(unsigned *matrix, unsigned rows, unsigned columns,
                                       unsigned leading)
