@@ -7,7 +7,7 @@
 
 #include "base/xalloc.h"
 #include "timeline/facts.h"
-#include "timeline/pauses.h"
+#include "timeline/simulation.h"
 
 /* What the step being derived does to one extent. */
 struct access {
@@ -121,38 +121,82 @@ static bool mark_in_place(struct deriver *deriver, struct timeline_fault *fault)
     return true;
 }
 
-static void add_step(struct deriver *deriver)
+/* A copy or memset that is cut to fit goes through the device a chunk at a time, with no overlap:
+ * each chunk with contents is fetched, and evicts one that was there before or was just written. */
+static double cut_to_fit_ns(const struct deriver *deriver)
 {
     const struct profile *profile = &deriver->plan->profile;
-    struct profile *derived = &deriver->extents->derived.profile;
-    struct step_load *load = &deriver->extents->loads[deriver->step];
-    struct step step = profile->steps[deriver->step];
-    double crossing[2] = {0}, new_on_host = 0;
-    step.first_use = (uint32_t)derived->use_count;
-    XRESERVE(derived->uses, derived->use_capacity, derived->use_count + deriver->touched_count);
+    double ns = profile->steps[deriver->step].ns;
     for (size_t at = 0; at < deriver->touched_count; at++) {
         uint32_t index = deriver->touched[at];
-        struct extent *extent = &deriver->extents->items[index];
+        const struct extent *extent = &deriver->extents->items[index];
         const struct access *access = &deriver->accesses[index];
-        uint64_t size = derived->buffers[index].bytes;
-        load->bytes += size;
+        bool has_contents = extent->first_touch < deriver->step;
+        bool crosses[2] = {has_contents,
+                           access->in_place ? access->share[TO_HOST] > 0 : has_contents};
+        uint64_t size = deriver->extents->derived.profile.buffers[index].bytes;
         for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
-            load->traffic[direction] += access->share[direction] * (double)size;
-            crossing[direction] += access->in_place * access->share[direction] * (double)size;
+            ns +=
+                crosses[direction] * link_chunks_ns(&profile->link[direction], size, extent->count);
+            deriver->extents->passing[direction] += crosses[direction] * size;
         }
-        if (access->in_place) {
-            load->in_place += size;
-            new_on_host += extent->first_touch == NO_STEP ? extent->count : 0;
-        } else {
-            derived->uses[derived->use_count++] =
-                (struct use){index, access->share[TO_HOST] > 0, NULL};
-            extent->first_use = extent->first_use == NO_STEP ? deriver->step : extent->first_use;
-        }
-        extent->first_touch = extent->first_touch == NO_STEP ? deriver->step : extent->first_touch;
+        ns += extent->count * (profile->map_ns + profile->unmap_ns);
     }
+    return ns;
+}
+
+/* A kernel's accesses cross the link while it runs. What starts on the host is mapped first. */
+static double kernel_in_place_ns(const struct deriver *deriver)
+{
+    const struct profile *profile = &deriver->plan->profile;
+    double crossing[2] = {0}, mapping_ns = 0;
+    for (size_t at = 0; at < deriver->touched_count; at++) {
+        uint32_t index = deriver->touched[at];
+        const struct extent *extent = &deriver->extents->items[index];
+        const struct access *access = &deriver->accesses[index];
+        if (!access->in_place)
+            continue;
+        for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)
+            crossing[direction] += access->share[direction] *
+                                   (double)deriver->extents->derived.profile.buffers[index].bytes;
+        mapping_ns += extent->first_touch == deriver->step ? extent->count * profile->map_ns : 0;
+    }
+    return step_in_place_ns(profile, &profile->steps[deriver->step], crossing) + mapping_ns;
+}
+
+static void add_use(struct deriver *deriver, uint32_t index)
+{
+    struct profile *derived = &deriver->extents->derived.profile;
+    struct step_load *load = &deriver->extents->loads[deriver->step];
+    struct extent *extent = &deriver->extents->items[index];
+    const struct access *access = &deriver->accesses[index];
+    uint64_t size = derived->buffers[index].bytes;
+    load->bytes += size;
+    for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)
+        load->traffic[direction] += access->share[direction] * (double)size;
+    if (extent->first_touch == NO_STEP)
+        extent->first_touch = deriver->step;
+    if (access->in_place) {
+        load->in_place += size;
+        return;
+    }
+    if (extent->first_use == NO_STEP)
+        extent->first_use = deriver->step;
+    XRESERVE(derived->uses, derived->use_capacity, derived->use_count + 1);
+    derived->uses[derived->use_count++] = (struct use){index, access->share[TO_HOST] > 0, NULL};
+}
+
+static void add_step(struct deriver *deriver)
+{
+    struct profile *derived = &deriver->extents->derived.profile;
+    struct step step = deriver->plan->profile.steps[deriver->step];
+    step.first_use = (uint32_t)derived->use_count;
+    for (size_t at = 0; at < deriver->touched_count; at++)
+        add_use(deriver, deriver->touched[at]);
     step.use_count = (uint32_t)derived->use_count - step.first_use;
-    step.ns = step_in_place_ns(profile, &step, crossing) + new_on_host * profile->map_ns;
-    step.derived.in_place = load->in_place;
+    step.derived.in_place = deriver->extents->loads[deriver->step].in_place;
+    if (step.derived.in_place)
+        step.ns = step_is_transfer(&step) ? cut_to_fit_ns(deriver) : kernel_in_place_ns(deriver);
     derived->steps[derived->step_count++] = step;
 }
 

@@ -31,6 +31,7 @@ struct extents {
     struct extent *items;    /* by buffer and then chunk, numbered as the derived buffers are */
     uint32_t *starts;        /* by buffer, and one more: its first extent */
     struct step_load *loads; /* by step */
+    uint64_t passing[2];     /* by enum direction: the bytes moved for copies that are cut to fit */
     struct plan derived;     /* with PLAN's limit and chunk, but no order or moves */
 };
 

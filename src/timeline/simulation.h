@@ -107,6 +107,12 @@ static inline double link_copy_ns(const struct link *link, uint64_t bytes)
     return link->latency_ns + (double)bytes * 1e9 / link->bytes_per_second;
 }
 
+/* The same for BYTES in CHUNKS copies, at least one. */
+static inline double link_chunks_ns(const struct link *link, uint64_t bytes, uint32_t chunks)
+{
+    return link_copy_ns(link, bytes) + (chunks - 1) * link->latency_ns;
+}
+
 /* Whether STEP occupies the engine for DIRECTION, as a copy of the program's own or in place. */
 static inline bool step_takes_engine(const struct step *step, enum direction direction)
 {

@@ -238,6 +238,8 @@ static bool simulate_extents(struct run *run, struct predicted *predicted)
                  predicted);
     if (valid) {
         predicted->baseline_ns = facts_of(&run->plan->profile, run->plan->order).baseline_ns;
+        predicted->moved[TO_DEVICE] += extents.passing[TO_DEVICE];
+        predicted->moved[TO_HOST] += extents.passing[TO_HOST];
         predicted->host = max_u64(predicted->host, run->host);
     }
     run->extents = NULL;

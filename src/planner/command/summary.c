@@ -90,7 +90,8 @@ static void say_solver(const struct plan *plan)
 void summary_of_plan(const struct plan *plan)
 {
     const struct predicted *predicted = &plan->predicted;
-    const char *scope = plan->in_place.count ? ", in place in no other steps," : "";
+    const char *scope =
+        plan->in_place.count ? ", in place in no other steps and at this cost," : "";
     say_cost(plan);
     if (predicted->bound_ns > predicted->ns * (1 + ROUNDING) ||
         plan->loop.bound_ns > plan->loop.ns * (1 + ROUNDING) + 1)

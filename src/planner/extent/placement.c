@@ -1,6 +1,9 @@
 /* Runs the steps, as recorded, against a cache that evicts by farthest next use. What the cache
  * holds of an oversized step's extents is what that step gets on the device. Only that choice is
- * kept: the planner's core schedules the moves. */
+ * kept: the planner's core schedules the moves.
+ *
+ * Among equals, the highest addresses and the latest buffers stay. Those are what a start-up leaves
+ * on the device, and a copy that is cut to fit always does. */
 #include "planner/extent/placement.h"
 
 #include <stdlib.h>
@@ -16,13 +19,11 @@
 #define SMALL_FRACTION 16
 /* An extent is split only at multiples of about this fraction, so that few new edges appear. */
 #define SPLIT_FRACTION 256
-/* A copy that is cut to fit needs room for this many chunks on their way through. */
-#define PASSING_CHUNKS 2
 
 enum rank { RANK_SMALL, RANK_WRITTEN, RANK_READ };
 
 struct slot {
-    uint64_t resident; /* bytes, from the extent's start */
+    uint64_t resident; /* bytes, at the extent's end */
     uint32_t next_use; /* a step, or NO_STEP */
     enum rank rank;
 };
@@ -80,11 +81,11 @@ static void set_resident(struct cache *cache, uint32_t extent, uint64_t bytes)
     cache->slots[extent].resident = bytes;
 }
 
-/* As much of EXTENT as fits in ROOM. */
+/* As much of EXTENT's end as fits in ROOM. What is left out is a whole number of pieces. */
 static uint64_t fitting_part(const struct cache *cache, uint32_t extent, uint64_t room)
 {
-    return size_of(cache, extent) <= room ? size_of(cache, extent)
-                                          : room / cache->piece * cache->piece;
+    uint64_t size = size_of(cache, extent);
+    return size - min_u64(size, round_up(size - min_u64(size, room), cache->piece));
 }
 
 /* Evicts what is next used at step FROM or later, farthest first, until at most MOST is held or
@@ -92,7 +93,7 @@ static uint64_t fitting_part(const struct cache *cache, uint32_t extent, uint64_
 static void evict_until(struct cache *cache, uint64_t most, double from)
 {
     while (cache->held > most && cache->victims.count && -cache->victims.items[0].key >= from) {
-        uint32_t extent = UINT32_MAX - (uint32_t)cache->victims.items[0].value;
+        uint32_t extent = (uint32_t)cache->victims.items[0].value;
         const struct slot *slot = &cache->slots[extent];
         uint64_t excess = cache->held - most;
         bool stale = slot->next_use != -cache->victims.items[0].key;
@@ -112,21 +113,21 @@ static int compare_claims(const void *left, const void *right)
         return a->urgency < b->urgency ? -1 : 1;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
-    return (a->extent > b->extent) - (a->extent < b->extent);
+    return (a->extent < b->extent) - (a->extent > b->extent);
 }
 
-static void fill(struct cache *cache, const struct claim *claims, size_t count, uint64_t room)
+static void fill(struct cache *cache, const struct claim *claims, size_t count)
 {
+    uint64_t room = cache->capacity;
     for (size_t i = 0; i < count; i++) {
         set_resident(cache, claims[i].extent, fitting_part(cache, claims[i].extent, room));
         room -= cache->slots[claims[i].extent].resident;
     }
 }
 
-static void fill_by_reuse(struct cache *cache, const struct claim *claims, size_t count,
-                          uint64_t room)
+static void fill_by_reuse(struct cache *cache, const struct claim *claims, size_t count)
 {
-    uint64_t left = room;
+    uint64_t room = cache->capacity, left = room;
     for (size_t i = 0; i < count; i++) {
         uint32_t extent = claims[i].extent;
         set_resident(cache, extent,
@@ -150,23 +151,22 @@ static void place_step(struct cache *cache, uint32_t step)
     const struct step *info = &cache->profile->steps[step];
     struct claim *claims = cache->claims;
     bool fits = cache->extents->loads[step].bytes <= cache->capacity;
-    uint64_t room = cache->capacity;
-    if (!fits && step_is_transfer(&cache->extents->plan->profile.steps[step]))
-        room -= min_u64(room, PASSING_CHUNKS * cache->extents->plan->chunk);
-    bool by_reuse = !fits && cache->rule == PLACE_BY_REUSE;
+    bool cut = !fits && step_is_transfer(&cache->extents->plan->profile.steps[step]);
+    bool by_reuse = !fits && !cut && cache->rule == PLACE_BY_REUSE;
 
     /* Their entries among the victims go stale here, so the step evicts none of its own. */
     for (uint32_t i = 0; i < info->use_count; i++) {
         uint32_t extent = step_use(cache->profile, step, i).buffer;
         struct slot *slot = &cache->slots[extent];
         slot->next_use = cache->following[info->first_use + i];
-        claims[i] = (struct claim){
-            extent, by_reuse && slot->rank != RANK_SMALL ? slot->next_use : 0, slot->rank};
+        claims[i] =
+            (struct claim){extent, by_reuse && slot->rank != RANK_SMALL ? slot->next_use : 0,
+                           cut ? RANK_READ : slot->rank};
     }
     if (!fits)
         qsort(claims, info->use_count, sizeof *claims, compare_claims);
-    (by_reuse ? fill_by_reuse : fill)(cache, claims, info->use_count, room);
-    evict_until(cache, room, 0);
+    (by_reuse ? fill_by_reuse : fill)(cache, claims, info->use_count);
+    evict_until(cache, cache->capacity, 0);
 
     for (uint32_t i = 0; i < info->use_count; i++) {
         uint32_t extent = step_use(cache->profile, step, i).buffer;
@@ -177,7 +177,7 @@ static void place_step(struct cache *cache, uint32_t step)
         /* Among those needed at the same step, the last in a step's own order goes first. */
         if (slot->resident)
             heap_push(&cache->victims, -(double)slot->next_use,
-                      (uint64_t)(RANK_READ - slot->rank) << 32 | (UINT32_MAX - extent));
+                      (uint64_t)(RANK_READ - slot->rank) << 32 | extent);
     }
 }
 
@@ -223,12 +223,13 @@ static void list_in_place(struct cache *cache, uint32_t step, struct moves *list
             cache->claims[count++] = (struct claim){.extent = index};
     }
     qsort(cache->claims, count, sizeof *cache->claims, compare_claims);
-    for (size_t i = 0; i < count; i++) {
-        const struct extent *extent = &cache->extents->items[cache->claims[i].extent];
-        uint32_t kept = (uint32_t)(cache->slots[cache->claims[i].extent].resident /
-                                   cache->extents->plan->chunk);
-        moves_append(list, (struct move){step, extent->buffer, extent->first + kept,
-                                         extent->count - kept, TO_HOST, false});
+    while (count--) {
+        uint32_t index = cache->claims[count].extent;
+        const struct extent *extent = &cache->extents->items[index];
+        uint64_t left = size_of(cache, index) - cache->slots[index].resident;
+        moves_append(list, (struct move){step, extent->buffer, extent->first,
+                                         (uint32_t)((left - 1) / cache->extents->plan->chunk + 1),
+                                         TO_HOST, false});
     }
 }
 

@@ -24,8 +24,7 @@ bool translate_profile(struct extents *extents, const struct plan *plan, size_t 
         const struct extent *extent = &extents->items[index];
         if (extent_starts_on_host(extent) && extent->first_use != NO_STEP)
             profile->steps[extent->first_use].ns +=
-                link_copy_ns(link, profile->buffers[index].bytes) +
-                (extent->count - 1) * link->latency_ns;
+                link_chunks_ns(link, profile->buffers[index].bytes, extent->count);
     }
     return true;
 }
