@@ -29,10 +29,10 @@ __global__ void add(int *values, int amount)
     values[blockIdx.x * blockDim.x + threadIdx.x] += amount;
 }
 
-template <int Index> __global__ void use_variables()
+__global__ void use_variables(int index)
 {
     __shared__ int staged[32];
-    staged[threadIdx.x] = offsets[Index];
+    staged[threadIdx.x] = offsets[index];
     __syncthreads();
     atomicAdd(&total, staged[31 - threadIdx.x]);
     atomicAdd(&tally, 1);
@@ -97,7 +97,7 @@ static void launches()
     EXPECT(all_equal(values, 111));
 
     cudaFuncAttributes attributes;
-    OK(cudaFuncGetAttributes(&attributes, use_variables<0>));
+    OK(cudaFuncGetAttributes(&attributes, use_variables));
     EXPECT(attributes.sharedSizeBytes == 32 * sizeof(int) && attributes.ptxVersion == 75);
     OK(cudaFuncSetAttribute(add, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10));
     OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 1024, 0));
@@ -111,8 +111,8 @@ static void variables()
     int value = 7;
     size_t size;
     OK(cudaMemcpyToSymbol(offsets, &value, sizeof value, sizeof value));
-    use_variables<1><<<1, 32>>>();
-    use_variables<3><<<1, 32>>>();
+    use_variables<<<1, 32>>>(1);
+    use_variables<<<1, 32>>>(3);
     OK(cudaMemcpyFromSymbol(&value, total, sizeof value));
     OK(cudaGetSymbolSize(&size, offsets));
     OK(cudaDeviceSynchronize());

@@ -20,6 +20,7 @@ check "card[cuLibraryLoadData] == 1"
 whole_job api
 whole_job api-per-thread
 contains out '^default stream: per thread$'
+check "card[cuLinkComplete] == 1"
 
 SOFTGPU_DEVICES=0 ends 1 api
 contains out 'cudaGetDeviceCount.*cudaErrorNoDevice'

@@ -31,7 +31,10 @@ void *driver_resolve(void *_Atomic *cache, const char *name, int version, cuuint
     pthread_once(&once, open_driver);
     if (get_proc_address)
         get_proc_address(name, &function, version, flavour, NULL);
-    return *cache = function ? function : (void *)no_driver;
+    if (!function)
+        function = (void *)no_driver;
+    *cache = function;
+    return function;
 }
 
 static void initialise(void)

@@ -61,7 +61,14 @@ cudaError_t error_record(unsigned status);
             return failure;                                                                        \
     } while (0)
 
-#define REQUIRE_OR(condition, error) TRY((condition) ? cudaSuccess : error_record(error))
+#define REQUIRE_OR(condition, error)                                                               \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            error_record(error);                                                                   \
+            return error;                                                                          \
+        }                                                                                          \
+    } while (0)
+
 #define REQUIRE(condition) REQUIRE_OR(condition, cudaErrorInvalidValue)
 
 static inline CUdeviceptr device_address(const void *pointer)
