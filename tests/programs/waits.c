@@ -61,6 +61,18 @@ static void unfollowed_work(void)
     }
 }
 
+/* A synchronous copy to the host, or from page-locked memory, leaves its stream empty. */
+static void query_after_copy(void)
+{
+    void *pinned = new_pinned(block);
+    CUdeviceptr buffer = new_block(1);
+    for (int turn = 0; turn < TURNS; turn++) {
+        crowd_out(NULL);
+        CU(turn % 2 ? cuMemcpyHtoD(buffer, pinned, block) : cuMemcpyDtoH(pinned, buffer, block));
+        printf("query %d\n", cuStreamQuery(NULL));
+    }
+}
+
 static CUgraphExec end_capture(CUstream stream)
 {
     CUgraph graph;
@@ -197,6 +209,7 @@ static void stray_calls(void)
 
 const struct scenario wait_scenarios[] = {{"free-waits", free_waits, true},
                                           {"unfollowed-work", unfollowed_work, false},
+                                          {"query-after-copy", query_after_copy, false},
                                           {"gated-graph", gated_graph, false},
                                           {"gated-by-thread", gated_by_thread, false},
                                           {"free-beside-capture", free_beside_capture, false},

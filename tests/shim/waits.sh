@@ -27,6 +27,7 @@ unfollowed-work in=destroyed by=synchronize
 unfollowed-work in=destroyed by=free
 unfollowed-work in=green by=synchronize
 unfollowed-work in=green by=free
+query-after-copy
 free-beside-capture
 stray-calls
 END

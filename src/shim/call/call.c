@@ -190,12 +190,25 @@ static CUresult prepare(struct call *call)
     return prepare_piece(call);
 }
 
+/* A copy to or from the host may have waited for its stream. The program then expects to find the
+ * stream empty, so no fence may be put in it. */
+static bool has_completed(const struct call *call)
+{
+    if (!call->step.name || (call->step.kind != STEP_TO_HOST && call->step.kind != STEP_TO_DEVICE))
+        return false;
+    CUstreamCaptureMode mode = driver_relax();
+    CUresult result = driver.cuStreamQuery(call->step.tracked->stream);
+    driver_unrelax(mode);
+    return result == CUDA_SUCCESS;
+}
+
 static void finish_piece(struct call *call)
 {
     if (shim.settings->verify && call->step.name)
         verify_after(call);
     recorder_after(&call->step);
-    struct fence fence = pointer_probe_finish(call);
+    struct fence fence =
+        has_completed(call) ? fence_latest(call->step.tracked) : pointer_probe_finish(call);
     table_read_finish(call, fence);
     pager_release(&call->step.working_set, fence);
     if (call->loads_code)

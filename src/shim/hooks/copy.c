@@ -1,4 +1,5 @@
-/* Copies. Those between the host and a CUDA array name no movable memory, and are not hooked. */
+/* Copies. Those between the host and a CUDA array reference no movable memory, and are not hooked.
+ */
 #include "shim/call/peer_copy.h"
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
