@@ -22,7 +22,7 @@ BASE_LIBS = src/base/libbase.a -lm
 FORMAT_LIBS = src/format/libformat.a $(BASE_LIBS) $(YAML_LIBS)
 TIMELINE_LIBS = src/timeline/libtimeline.a $(FORMAT_LIBS)
 MATCH_LIBS = src/match/libmatch.a $(FORMAT_LIBS)
-PLANNER_LIBS = src/planner/libplanner.a src/match/libmatch.a $(TIMELINE_LIBS) $(GLPK_LIBS)
+PLANNER_LIBS = src/planner/libplanner.a src/match/libmatch.a $(REPORT_LIBS) $(GLPK_LIBS)
 
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
