@@ -189,6 +189,15 @@ CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache preference)
     return CUDA_SUCCESS;
 }
 
+/* PyCUDA calls it before cuLaunchKernel. Only cuLaunchGrid, which is missing, would use the shape.
+ */
+CUresult cuFuncSetBlockShape(CUfunction handle, int x, int y, int z)
+{
+    ENTER_FUNCTION(handle, OBJECT_FUNCTION);
+    REQUIRE(x > 0 && y > 0 && z > 0);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache preference, CUdevice device)
 {
     ENTER_FUNCTION(handle, OBJECT_KERNEL);

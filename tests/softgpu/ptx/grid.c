@@ -1,4 +1,5 @@
-/* Runs a grid: one block after another, or all in turns if the launch is cooperative. */
+/* Runs a grid: one block after another. While a block seems to wait for later ones, they are
+ * started too, and all take turns. */
 #include <fenv.h>
 #include <sys/mman.h>
 
@@ -10,6 +11,10 @@
 
 /* Addresses only: what is not touched costs nothing. */
 #define ARENA_BYTES (16 * GIB)
+
+/* What the card holds at once. */
+#define MOST_RESIDENT_BLOCKS 128
+#define YIELDS_BEFORE_NEXT_BLOCK 4
 
 struct machine machine;
 
@@ -113,35 +118,40 @@ static bool block_run(struct block *block)
     return moved;
 }
 
-static void run_together(struct block *blocks, uint64_t count)
+static void block_make(struct block *block)
 {
-    for (bool live = true; live;) {
-        live = false;
-        for (struct block *block = blocks; block < blocks + count; block++) {
-            if (block->live_warps && !block_run(block))
-                fail(PTX_ABORTED, "the threads of a block wait at barriers that cannot open");
-            live |= block->live_warps != 0;
-        }
-    }
+    block->warps = arena_take(machine.warps_per_block * sizeof(struct warp));
+    /* Shared memory may be declared with an alignment of up to 1 KiB. */
+    arena_take(round_up(machine.arena_used, KIB) - machine.arena_used);
+    block->shared = arena_take(machine.shared_bytes);
 }
 
 static void run_grid(void *unused)
 {
     (void)unused;
-    const unsigned *grid = machine.launch->grid;
-    uint64_t count = (uint64_t)grid[0] * grid[1] * grid[2];
-    uint64_t resident = machine.launch->cooperative ? count : 1;
-    struct block *blocks = arena_take(resident * sizeof *blocks);
-    machine.grid_barrier = machine.launch->cooperative ? memset(arena_take(64), 0, 64) : NULL;
-    for (uint64_t i = 0; i < resident; i++) {
-        blocks[i].warps = arena_take(machine.warps_per_block * sizeof(struct warp));
-        arena_take(round_up(machine.arena_used, KIB) - machine.arena_used);
-        blocks[i].shared = arena_take(machine.shared_bytes);
-    }
-    for (uint64_t first = 0; first < count; first += resident) {
-        for (uint64_t i = 0; i < resident; i++)
-            block_start(&blocks[i], first + i);
-        run_together(blocks, resident);
+    const struct ptx_launch *launch = machine.launch;
+    const uint64_t count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    const uint64_t room = launch->cooperative ? count : min_u64(count, MOST_RESIDENT_BLOCKS);
+    struct block *blocks = arena_take(room * sizeof *blocks);
+    machine.grid_barrier = launch->cooperative ? memset(arena_take(64), 0, 64) : NULL;
+    for (uint64_t started = 0, ended = 0, resident = 0; ended < count;) {
+        if (resident < room && (!resident || machine.yields >= YIELDS_BEFORE_NEXT_BLOCK)) {
+            machine.yields = 0;
+            blocks[resident].live_warps = 0;
+            block_make(&blocks[resident++]);
+        }
+        for (struct block *block = blocks; block < blocks + resident; block++) {
+            if (!block->live_warps && started < count)
+                block_start(block, started++);
+            if (!block->live_warps)
+                continue;
+            if (!block_run(block))
+                fail(PTX_ABORTED, "the threads of a block wait at barriers that cannot open");
+            if (!block->live_warps) {
+                ended++;
+                machine.yields = 0;
+            }
+        }
     }
 }
 
@@ -155,7 +165,7 @@ static void machine_start(const struct ptx_launch *launch)
     machine.launch = launch;
     machine.serial++;
     machine.usage = (struct ptx_usage){0};
-    machine.arena_used = 0;
+    machine.arena_used = machine.yields = 0;
     machine.warps_per_block = (threads_per_block() + LANES - 1) / LANES;
     machine.shared_bytes = launch->kernel->routine->program->shared_end;
     number_threads();

@@ -71,6 +71,8 @@ struct machine {
     struct ptx_usage usage;
     /* They count launches, and the instructions that warps have run. */
     uint64_t serial, step;
+    /* How often warps have yielded since a block last ended or was added. */
+    size_t yields;
     unsigned warps_per_block;
     /* Of the addresses that a block's shared memory spans. */
     size_t shared_bytes;

@@ -88,7 +88,7 @@ struct ptx_page_rights {
 struct ptx_launch {
     const struct ptx_kernel *kernel;
     unsigned grid[3], block[3], shared_bytes;
-    /* All blocks run at once, so that they can wait for each other. */
+    /* All its blocks can wait for each other, however many they are. */
     bool cooperative;
     const void *arguments;
     size_t argument_bytes;

@@ -38,16 +38,6 @@ bool type_parse(struct token token, struct type *type)
     return false;
 }
 
-union single {
-    uint32_t bits;
-    float value;
-};
-
-union twofold {
-    uint64_t bits;
-    double value;
-};
-
 #define DOUBLE_BIAS 1023
 #define DOUBLE_FRACTION_BITS 52
 

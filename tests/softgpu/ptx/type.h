@@ -45,6 +45,16 @@ static inline uint64_t type_extend(struct type type, uint64_t value)
                                     : low_bits(value, type.bits);
 }
 
+union single {
+    uint32_t bits;
+    float value;
+};
+
+union twofold {
+    uint64_t bits;
+    double value;
+};
+
 double float_decode(struct type type, uint64_t bits);
 /* Rounds in the current rounding mode. */
 uint64_t float_encode(struct type type, double value);

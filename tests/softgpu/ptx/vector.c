@@ -5,6 +5,7 @@
 
 #include "base/xalloc.h"
 #include "decode.h"
+#include "half.h"
 #include "machine.h"
 
 /* An operand's type is a member of union row, "pred" or "none". */
@@ -38,6 +39,7 @@
 
 #define SINGLE(name) name ".f32 " name ".rn.f32"
 #define FLUSHING(name) name ".ftz.f32 " name ".rn.ftz.f32"
+#define HALF(name) name ".f16 " name ".rn.f16 " name ".f16x2 " name ".rn.f16x2"
 #define DOUBLE(name) name ".f64 " name ".rn.f64"
 #define ANY(name, bits) name ".b" #bits " " name ".u" #bits " " name ".s" #bits
 #define HIGH_64(type, a, b) (uint64_t)(__extension__(type __int128)(a) * (b) >> 64)
@@ -139,6 +141,15 @@
     X(fused_flushed, FLUSHING("fma"), f32, f32, f32, f32,                                          \
       flush(fmaf(flush(A), flush(B), flush(C))))                                                   \
     X(power_flushed, "ex2.approx.ftz.f32", f32, f32, none, none, flush((float)exp2(A)))            \
+    X(f16_to_f32, "cvt.f32.f16", f32, u32, none, none, f16_value(A))                               \
+    X(f32_to_f16, "cvt.rn.f16.f32", u32, f32, none, none, f16_bits(A))                             \
+    X(bf16_to_f32, "cvt.f32.bf16", f32, u32, none, none, bf16_value(A))                            \
+    X(f32_to_bf16, "cvt.rn.bf16.f32", u32, f32, none, none, bf16_bits(A))                          \
+    X(pack_halves, "mov.b32", u32, u32, u32, none, (A & 0xffff) | B << 16)                         \
+    X(add_f16, HALF("add"), u32, u32, u32, none, f16_fuse(A, F16_ONES, B))                         \
+    X(subtract_f16, HALF("sub"), u32, u32, u32, none, f16_fuse(A, F16_ONES, B ^ F16_SIGNS))        \
+    X(multiply_f16, HALF("mul"), u32, u32, u32, none, f16_fuse(A, B, F16_SIGNS))                   \
+    X(fused_f16, HALF("fma"), u32, u32, u32, u32, f16_fuse(A, B, C))                               \
     X(root_f32, "sqrt.rn.f32 sqrt.approx.f32", f32, f32, none, none, sqrtf(A))                     \
     X(root_f64, "sqrt.rn.f64", f64, f64, none, none, sqrt(A))
 
@@ -222,6 +233,13 @@ static void unpack(struct warp *warp, const struct instruction *in, lane_mask la
                  (low[lane] = (uint32_t)whole[lane], high[lane] = (uint32_t)(whole[lane] >> 32)))
 }
 
+static void unpack_halves(struct warp *warp, const struct instruction *in, lane_mask lanes)
+{
+    uint32_t *low = ROW(u32, 0), *high = ROW(u32, 1);
+    const uint32_t *whole = ROW(u32, 2);
+    ACROSS_LANES(lanes, (low[lane] = whole[lane] & 0xffff, high[lane] = whole[lane] >> 16))
+}
+
 #define FORM(name, mnemonics, result, first, second, third, value)                                 \
     {name, " " mnemonics " ", {KIND_##result, KIND_##first, KIND_##second, KIND_##third}},
 
@@ -230,7 +248,8 @@ static const struct form {
     const char *mnemonics;
     uint8_t kinds[4];
 } forms[] = {ARITHMETIC(FORM) COMPARISONS(FORM) LOGIC(FORM)
-                 FORM(unpack, "mov.b64", u32, u32, u64, none, )};
+                 FORM(unpack, "mov.b64", u32, u32, u64, none, )
+                     FORM(unpack_halves, "mov.b32", u32, u32, u32, none, )};
 
 /* The forms that list a mnemonic. */
 struct candidates {
@@ -263,7 +282,8 @@ static bool suits(const struct form *form, const struct instruction *in)
 {
     /* The sink, among two destinations, would be taken for a constant. */
     unsigned targets = in->list_count && !in->list_start ? in->list_count : 1;
-    if (in->second.kind || in->operand_count > 4 || (targets > 1) != (form->run == unpack))
+    if (in->second.kind || in->operand_count > 4 ||
+        (targets > 1) != (form->run == unpack || form->run == unpack_halves))
         return false;
     for (unsigned i = 0; i < 4; i++) {
         const struct operand *operand = &in->operands[i];

@@ -141,6 +141,7 @@ bool warp_run(struct warp *warp)
         if (take_path(warp, PATH_READY, &path)) {
             run_path(warp, &path);
         } else if (warp_wake(warp, PATH_YIELDED)) {
+            machine.yields++;
             return true;
         } else if (take_path(warp, PATH_AT_WARP_SYNC, &path)) {
             /* The lanes that it waits for are at another such instruction. */

@@ -99,6 +99,40 @@ START_TEST(instructions_give_what_the_manual_says)
     }
 }
 
+/* Those whose fast form is more than a C operator. They take r1 to r3. */
+static const struct {
+    const char *mnemonic, *sources;
+    /* Of the result, or 0 for a float. */
+    unsigned bits;
+} fast_forms[] = {
+    {"cvt.f32.f16", "r1", 0},        {"cvt.rn.f16.f32", "r1", 16},
+    {"cvt.f32.bf16", "r1", 0},       {"cvt.rn.bf16.f32", "r1", 16},
+    {"add.f16x2", "r1, r2", 32},     {"sub.f16x2", "r1, r2", 32},
+    {"mul.f16x2", "r1, r2", 32},     {"fma.rn.f16x2", "r1, r2, r3", 32},
+    {"mul.ftz.f32", "r1, r2", 0},    {"fma.rn.ftz.f32", "r1, r2, r3", 0},
+    {"ex2.approx.ftz.f32", "r1", 0}, {"max.f32", "r1, r2", 0},
+    {"cvt.sat.f32.f32", "r1", 0},    {"shf.l.wrap.b32", "r1, r2, r3", 32},
+    {"mul.hi.s32", "r1, r2", 32},
+};
+
+/* A modifier that means nothing, such as .weak, makes an instruction take the general way. */
+START_TEST(fast_forms_agree_with_general_ones)
+{
+    start();
+    char body[1024];
+    snprintf(body, sizeof body,
+             "mov.u32 r1, %%ctaid.x; mad.lo.u32 r1, r1, 1024, id; mul.lo.u32 r1, r1, 0x9e3779b1;"
+             "brev.b32 r2, r1; mul.lo.u32 r2, r2, 0x85ebca6b; mul.hi.u32 r3, r2, r1;"
+             "%1$s r4, %2$s; %1$s.weak r5, %2$s; %3$s p0, r4, r5; %4$s @p0 red.add.u32 [out], 1;",
+             fast_forms[_i].mnemonic, fast_forms[_i].sources,
+             fast_forms[_i].bits == 16 ? "setp.eq.b16" : "setp.eq.b32",
+             fast_forms[_i].bits
+                 ? ""
+                 : "setp.nan.f32 p1, r4, r4; setp.nan.and.f32 p1, r5, r5, p1; or.pred p0, p0, p1;");
+    CU(run(load("", body), 128, 1024));
+    ck_assert_uint_eq(buffer_word(0), (uint64_t)128 * 1024);
+}
+
 static const struct {
     const char *body;
     CUresult error;
@@ -126,5 +160,6 @@ START_TEST(a_mistake_is_an_error_that_names_it)
 void add_instruction_tests(TCase *cases)
 {
     tcase_add_loop_test(cases, instructions_give_what_the_manual_says, 0, 2);
+    tcase_add_loop_test(cases, fast_forms_agree_with_general_ones, 0, ARRAY_COUNT(fast_forms));
     tcase_add_loop_test(cases, a_mistake_is_an_error_that_names_it, 0, ARRAY_COUNT(mistakes));
 }

@@ -60,7 +60,17 @@ START_TEST(threads_work_together)
     ck_assert_uint_eq(buffer_word(70), examples[_i].late);
 }
 
+START_TEST(blocks_can_wait_for_later_ones)
+{
+    start();
+    CU(run(load("", "red.add.u32 [out], 1;"
+                    "spin: ld.volatile.u32 r0, [out]; setp.lt.u32 p0, r0, 640; @p0 bra spin;"),
+           8, THREADS));
+    ck_assert_uint_eq(buffer_word(0), 640);
+}
+
 void add_thread_tests(TCase *cases)
 {
+    tcase_add_test(cases, blocks_can_wait_for_later_ones);
     tcase_add_loop_test(cases, threads_work_together, 0, ARRAY_COUNT(examples));
 }
