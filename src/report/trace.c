@@ -7,7 +7,7 @@
 #include "report/name.h"
 #include "report/show.h"
 
-enum lane { LANE_COMPUTE = 1, LANE_TO_DEVICE, LANE_TO_HOST };
+enum track { TRACK_COMPUTE = 1, TRACK_TO_DEVICE, TRACK_TO_HOST };
 
 struct trace {
     const struct analysis *analysis;
@@ -27,12 +27,12 @@ static void write_event(const struct trace *trace, json_t *event)
     json_flush(event, JSON_COMPACT, trace->stream);
 }
 
-static void write_span(const struct trace *trace, enum lane lane, const char *category, char *name,
-                       double start, double end, json_t *arguments)
+static void write_span(const struct trace *trace, enum track track, const char *category,
+                       char *name, double start, double end, json_t *arguments)
 {
     write_event(trace,
                 json_pack("{so ss ss si si sf sf so}", "name", json_take_text(name), "cat",
-                          category, "ph", "X", "pid", 1, "tid", lane, "ts", microseconds(start),
+                          category, "ph", "X", "pid", 1, "tid", track, "ts", microseconds(start),
                           "dur", microseconds(round(end) - round(start)), "args", arguments));
 }
 
@@ -49,10 +49,10 @@ static void trace_step(void *context, const struct step_event *event)
     const struct step *step = &analysis->plan.profile.steps[event->step];
     if (event->stall >= SHORTEST_STALL_NS) {
         char *cause = analysis_stall_cause(analysis, event->step, event->waited_on);
-        write_span(trace, LANE_COMPUTE, "stall", xformat("stall"), event->start - event->stall,
+        write_span(trace, TRACK_COMPUTE, "stall", xformat("stall"), event->start - event->stall,
                    event->start, json_pack("{so}", "waits for", json_take_text(cause)));
     }
-    write_span(trace, LANE_COMPUTE, step_kind_names[step->kind], name_full(step->name),
+    write_span(trace, TRACK_COMPUTE, step_kind_names[step->kind], name_full(step->name),
                event->start, event->end, json_pack("{sI}", "step", (json_int_t)event->step));
     write_counter(trace, "device memory", event->start, event->held);
     if (analysis->is_plan) {
@@ -68,31 +68,31 @@ static void trace_copy(void *context, const struct copy_event *event)
     bool out = event->direction == TO_HOST;
     if (!event->copied)
         return;
-    write_span(trace, out ? LANE_TO_HOST : LANE_TO_DEVICE, out ? "offload" : "prefetch",
+    write_span(trace, out ? TRACK_TO_HOST : TRACK_TO_DEVICE, out ? "offload" : "prefetch",
                xformat("buffer %" PRIu64, trace->analysis->plan.profile.buffers[event->buffer].id),
                event->start, event->end,
                json_pack("{sI sI sI}", "chunk", (json_int_t)event->chunk, "bytes",
                          (json_int_t)event->bytes, "before", (json_int_t)event->before));
 }
 
-static json_t *naming(const char *what, int lane, json_t *name)
+static json_t *naming(const char *what, int track, json_t *name)
 {
-    return json_pack("{ss ss si si s{so}}", "name", what, "ph", "M", "pid", 1, "tid", lane, "args",
+    return json_pack("{ss ss si si s{so}}", "name", what, "ph", "M", "pid", 1, "tid", track, "args",
                      "name", name);
 }
 
 void show_trace(const struct analysis *analysis, FILE *stream)
 {
-    static const char *const lane_names[] = {
-        [LANE_COMPUTE] = "compute", [LANE_TO_DEVICE] = "to device", [LANE_TO_HOST] = "to host"};
+    static const char *const track_names[] = {
+        [TRACK_COMPUTE] = "compute", [TRACK_TO_DEVICE] = "to device", [TRACK_TO_HOST] = "to host"};
     const struct plan *plan = &analysis->plan;
     struct trace trace = {analysis, facts_live_bytes(&plan->profile, plan->order), stream};
 
     fputs("{\"traceEvents\":[\n", stream);
     json_flush(naming("process_name", 0, json_take_text(analysis_command(analysis))), JSON_COMPACT,
                stream);
-    for (int lane = LANE_COMPUTE; lane <= LANE_TO_HOST; lane++)
-        write_event(&trace, naming("thread_name", lane, json_string(lane_names[lane])));
+    for (int track = TRACK_COMPUTE; track <= TRACK_TO_HOST; track++)
+        write_event(&trace, naming("thread_name", track, json_string(track_names[track])));
     analysis_observe(analysis, &(struct timeline_observer){trace_step, trace_copy, &trace});
     fputs("\n]}\n", stream);
     free(trace.live);

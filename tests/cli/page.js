@@ -13,18 +13,20 @@ function point(name, ms, y) {
 }
 
 function noteView(name) {
-    seen.push(`${name}: ${Math.round(shown.scale.from / 1e5)} to ${Math.round(shown.scale.to / 1e5)}`);
+    seen.push(
+        `${name}: ${Math.round(shown.scale.from / 1e5)} to ${Math.round(shown.scale.to / 1e5)}`);
 }
 
 const boxes = [...chart.querySelectorAll('.marker circle')].map(at => at.getBoundingClientRect());
 boxes.sort((a, b) => a.left - b.left);
 seen.push(`markers: ${boxes.length}, overlapping: ${
     boxes.filter((box, at) => at && box.left < boxes[at - 1].right).length}`);
-seen.push(`colours: ${new Set([...chart.querySelectorAll('.band')].map(at => at.getAttribute('fill'))).size}`);
+seen.push(
+    `colours: ${new Set([...chart.querySelectorAll('.band')].map(at => at.getAttribute('fill'))).size}`);
 
 point('low', 1.5, yAt(shown.scale, 1 << 20));
 point('high', 1.5, yAt(shown.scale, 7 << 20));
-point('copy', 4.5, LANES_TOP + LANE_PITCH + 5);
+point('copy', 4.5, TRACKS_TOP + TRACK_PITCH + 5);
 fire('pointerdown', xAt(shown.scale, 2e6), 100);
 fire('pointerup', xAt(shown.scale, 4e6), 100);
 noteView('dragged');
@@ -35,4 +37,5 @@ document.querySelector('button[value=ArrowLeft]').click();
 noteView('panned');
 document.querySelector('button[value=Home]').click();
 noteView('whole');
-document.body.append(Object.assign(document.createElement('pre'), {textContent: `\n${seen.join('\n')}\n`}));
+document.body.append(
+    Object.assign(document.createElement('pre'), {textContent: `\n${seen.join('\n')}\n`}));

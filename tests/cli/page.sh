@@ -22,8 +22,8 @@ frugal-show --html page.html plan.yaml >/dev/null
 lacks page.html 'src=|href=|url\(|https?:'
 # A chunk is on the device from the start of its prefetch to the end of its offload.
 data_is "$changes" '[[0,0,4],[1,1,4],[2,0,-2],[3,0,-2],[3,2,4],[4,2,-4],[4,0,2],[5,0,2]]'
-data_is '[.lanes.stall[] | .[0:2]]' '[[2000000,1000000],[4000000,2000000]]'
-data_is '[.lanes["to-host"][] | .[0:2]]' '[[1000000,2000000]]'
+data_is '[.tracks.stall[] | .[0:2]]' '[[2000000,1000000],[4000000,2000000]]'
+data_is '[.tracks["to-host"][] | .[0:2]]' '[[1000000,2000000]]'
 cp page.html small.html
 
 # With footprints a chunk takes memory once it is written, and none while it is used in place.
@@ -48,7 +48,7 @@ profile:
 END
 expect 0 frugal-show --html page.html ranges.yaml
 data_is "$changes" '[[0,0,2],[1,0,2]]'
-data_is '[.store, (.lanes["in-place"][] | .[3], .[5])]' '["gpu:1",2,4194304]'
+data_is '[.store, (.tracks["in-place"][] | .[3], .[5])]' '["gpu:1",2,4194304]'
 contains out 'used in place +4.00 MiB'
 contains out '^ +in place +1.00 ms'
 contains out '4.00 MiB +0 +2 +c; the buffer is from pool.cu:7 \(grow\)$'

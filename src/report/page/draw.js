@@ -3,9 +3,10 @@
 const LEFT = 84, WIDTH = 1000, RIGHT = LEFT + WIDTH;
 const MEMORY_TOP = 22, MEMORY_HEIGHT = 280, MEMORY_BASE = MEMORY_TOP + MEMORY_HEIGHT;
 const MARKER_RADIUS = 8, MARKER_Y = MEMORY_BASE + 14;
-const LANES_TOP = MEMORY_BASE + 34, LANE_HEIGHT = 26, LANE_PITCH = LANE_HEIGHT + 6;
-const LANES = [['compute', 'compute'], ['to-device', 'to device'], ['to-host', `to ${data.store}`]];
-const LANES_BASE = LANES_TOP + LANES.length * LANE_PITCH;
+const TRACKS_TOP = MEMORY_BASE + 34, TRACK_HEIGHT = 26, TRACK_PITCH = TRACK_HEIGHT + 6;
+const TRACKS =
+    [['compute', 'compute'], ['to-device', 'to device'], ['to-host', `to ${data.store}`]];
+const TRACKS_BASE = TRACKS_TOP + TRACKS.length * TRACK_PITCH;
 
 /** @type {(parent: Element, tag: string, attributes?: Object, text?: string) => Element} */
 function add(parent, tag, attributes = {}, text = '') {
@@ -65,8 +66,8 @@ const yAt = (scale, bytes) => MEMORY_BASE - Math.min(bytes / scale.top, 1) * MEM
 function drawAxes(svg, scale) {
     const [times, step] = decimalTicks(scale.from, scale.to);
     for (const ns of times) {
-        add(svg, 'path', {class: 'grid', d: `M${xAt(scale, ns)} ${MEMORY_TOP}V${LANES_BASE}`});
-        addLabel(svg, xAt(scale, ns), LANES_BASE + 8, 'middle', ns ? timeText(ns, step) : '0');
+        add(svg, 'path', {class: 'grid', d: `M${xAt(scale, ns)} ${MEMORY_TOP}V${TRACKS_BASE}`});
+        addLabel(svg, xAt(scale, ns), TRACKS_BASE + 8, 'middle', ns ? timeText(ns, step) : '0');
     }
     for (const bytes of sizeTicks(scale.top)) {
         add(svg, 'path', {class: 'grid', d: `M${LEFT} ${yAt(scale, bytes)}H${RIGHT}`});
@@ -74,7 +75,10 @@ function drawAxes(svg, scale) {
     }
 }
 
-/** The outline of group AT in COLUMNS. @type {(scale: Scale, all: Column[], at: number) => string} */
+/**
+ * The outline of group AT in COLUMNS.
+ * @type {(scale: Scale, all: Column[], at: number) => string}
+ */
 function groupPath(scale, columns, at) {
     /** @type {(count: number) => number[]} */
     const edge = count => columns.map(
@@ -85,7 +89,7 @@ function groupPath(scale, columns, at) {
 /** @type {(svg: Element, scale: Scale, columns: Column[]) => void} */
 function drawMemory(svg, scale, columns) {
     if (data.isPlan) {
-        const live = spanColumns(data.lanes.unplanned, scale, WIDTH,
+        const live = spanColumns(data.tracks.unplanned, scale, WIDTH,
                                  (most, span) => Math.max(most, span[5]));
         add(svg, 'path',
             {class: 'unplanned', d: areaPath(flat(MEMORY_BASE), live.map(at => yAt(scale, at)))});
@@ -101,26 +105,30 @@ function drawMemory(svg, scale, columns) {
              `${data.isPlan ? 'limit' : 'minimum limit'} ${sizeText(data.level)}${note}`);
 }
 
-/** A lane's height is the share of the time for which it is busy. @type {typeof drawAxes} */
-function drawLanes(svg, scale) {
-    /** @type {(lane: string, base: number, height: number) => void} */
-    const fill = (lane, base, height) => {
-        const busy = spanColumns(data.lanes[lane], scale, WIDTH,
+/** A track's height is the share of the time for which it is busy. @type {typeof drawAxes} */
+function drawTracks(svg, scale) {
+    /** @type {(track: string, base: number, height: number) => void} */
+    const fill = (track, base, height) => {
+        const busy = spanColumns(data.tracks[track], scale, WIDTH,
                                  (sum, span, share) => sum + share * span[2] / span[1]);
         add(svg, 'path',
-            {class: lane, d: areaPath(flat(base), busy.map(at => base + Math.min(at, 1) * height))});
+            {class: track,
+             d: areaPath(flat(base), busy.map(at => base + Math.min(at, 1) * height))});
     };
-    LANES.forEach(([lane, label], at) => {
-        const y = LANES_TOP + at * LANE_PITCH;
-        addLabel(svg, LEFT - 8, y + LANE_HEIGHT / 2, 'end', label);
-        add(svg, 'rect', {class: 'lane', x: LEFT, y, width: WIDTH, height: LANE_HEIGHT});
-        fill(lane, y + LANE_HEIGHT, -LANE_HEIGHT);
+    TRACKS.forEach(([track, label], at) => {
+        const y = TRACKS_TOP + at * TRACK_PITCH;
+        addLabel(svg, LEFT - 8, y + TRACK_HEIGHT / 2, 'end', label);
+        add(svg, 'rect', {class: 'track', x: LEFT, y, width: WIDTH, height: TRACK_HEIGHT});
+        fill(track, y + TRACK_HEIGHT, -TRACK_HEIGHT);
     });
-    fill('in-place', LANES_TOP + LANE_HEIGHT, -LANE_HEIGHT);
-    fill('stall', LANES_TOP, LANE_HEIGHT);
+    fill('in-place', TRACKS_TOP + TRACK_HEIGHT, -TRACK_HEIGHT);
+    fill('stall', TRACKS_TOP, TRACK_HEIGHT);
 }
 
-/** Numbers the stalls as their table does, each moved clear of the others. @type {typeof drawAxes} */
+/**
+ * Numbers the stalls as their table does, each moved clear of the others.
+ * @type {typeof drawAxes}
+ */
 function drawMarkers(svg, scale) {
     const pitch = 2 * MARKER_RADIUS + 3;
     const markers = data.markers.map(([start, ns], at) => ({at, x: xAt(scale, start + ns / 2)}))
@@ -131,7 +139,7 @@ function drawMarkers(svg, scale) {
         const placed = Math.min(Math.max(x, least), RIGHT - (markers.length - 1 - order) * pitch);
         least = placed + pitch;
         add(svg, 'path',
-            {class: 'leader', d: `M${placed} ${MARKER_Y + MARKER_RADIUS}L${x} ${LANES_TOP}`});
+            {class: 'leader', d: `M${placed} ${MARKER_Y + MARKER_RADIUS}L${x} ${TRACKS_TOP}`});
         const marker = add(svg, 'g', {class: 'marker', 'data-row': at});
         add(marker, 'circle', {class: 'stall', cx: placed, cy: MARKER_Y, r: MARKER_RADIUS});
         add(marker, 'text', {x: placed, y: MARKER_Y + 3.5}, `${at + 1}`);
@@ -145,7 +153,7 @@ function drawLegend(list) {
         entries.push({label: 'without the plan', colour: '#e9ebef', bytes: data.peak});
     if (data.markers.length)
         entries.push({label: 'stalls, numbered as in their table', colour: '#d43d2a', bytes: 0});
-    if (data.lanes['in-place'].length)
+    if (data.tracks['in-place'].length)
         entries.push({label: 'steps that work in place', colour: '#1f9e89', bytes: 0});
     for (const {label, colour, bytes} of entries) {
         const item = add(list, 'li');
@@ -177,7 +185,8 @@ function drawCurve(svg) {
         add(svg, 'polyline', {class: kind, points: points.join(' ')});
     }
     for (const [limit, ns] of data.curve) {
-        const point = add(svg, 'circle', {class: 'point', cx: x(limit), cy: y(ns / baseline), r: 4});
+        const point =
+            add(svg, 'circle', {class: 'point', cx: x(limit), cy: y(ns / baseline), r: 4});
         add(point, 'title', {}, `${sizeText(limit)}: ${(ns / baseline).toFixed(3)}x`);
     }
 }

@@ -16,7 +16,7 @@
  * Names and sites are indices into `texts`, and buffers keys of `buffers`; -1 is none.
  * @type {{ns: number, baseline: number, fixed: number, peak: number, level: number,
  *         isPlan: boolean, store: string, texts: string[], buffers: Object<number, Buffer>,
- *         changes: Change[], lanes: Object<string, Span[]>, markers: [number, number][],
+ *         changes: Change[], tracks: Object<string, Span[]>, markers: [number, number][],
  *         curve: CurvePoint[]}}
  */
 const data = JSON.parse(document.getElementById('data').textContent);
@@ -33,7 +33,10 @@ function sizeText(bytes) {
     return `${(bytes / 1024 ** power).toFixed(power ? 2 : 0)} ${unit}`;
 }
 
-/** With the digits that tell apart times STEP apart. @type {(ns: number, step?: number) => string} */
+/**
+ * With the digits that tell apart times STEP apart.
+ * @type {(ns: number, step?: number) => string}
+ */
 function timeText(ns, step = ns / 100) {
     const power = Math.min(Math.floor(Math.log10(Math.max(ns, 1)) / 3), 3);
     const digits = Math.ceil(3 * power - Math.log10(Math.max(step, 1)) - 1e-9);
@@ -100,7 +103,10 @@ function memoryColumns(view, count, groups, groupOf) {
     return columns;
 }
 
-/** Buffers are stacked by band, and within one as listed. @type {(a: number, b: number) => number} */
+/**
+ * Buffers are stacked by band, and within one as listed.
+ * @type {(a: number, b: number) => number}
+ */
 function stackOrder(a, b) {
     return bandOf[a] - bandOf[b] || a - b;
 }

@@ -9,13 +9,13 @@
 #include "report/name.h"
 #include "report/page/occupancy.h"
 
-enum lane { COMPUTE, IN_PLACE, STALL, UNPLANNED, INWARD, OUTWARD, LANE_COUNT };
+enum track { COMPUTE, IN_PLACE, STALL, UNPLANNED, INWARD, OUTWARD, TRACK_COUNT };
 
-static const char *const lane_names[] = {
+static const char *const track_names[] = {
     [COMPUTE] = "compute",     [IN_PLACE] = "in-place", [STALL] = "stall",
     [UNPLANNED] = "unplanned", [INWARD] = "to-device",  [OUTWARD] = "to-host"};
 
-/* COUNT stretches of one lane. The other members describe the longest of them. */
+/* COUNT stretches of one track. The other members describe the longest of them. */
 struct stretch {
     double start, end, busy, longest;
     uint32_t step, buffer, count; /* NO_STEP and NO_BUFFER where they do not apply */
@@ -29,7 +29,7 @@ struct stretches {
 
 struct page {
     const struct analysis *analysis;
-    struct stretches lanes[LANE_COUNT];
+    struct stretches tracks[TRACK_COUNT];
     uint64_t *live; /* by place */
     double previous_end;
     /* KNOWN has the index in TEXTS of each name from the file, under a letter for its kind. */
@@ -37,10 +37,10 @@ struct page {
 };
 
 /* Lengthens LAST if NEXT is the next chunk of its copy, or more time at its level. */
-static bool extend(struct stretch *last, const struct stretch *next, enum lane lane)
+static bool extend(struct stretch *last, const struct stretch *next, enum track track)
 {
-    bool is_next_chunk = lane >= INWARD && last->buffer == next->buffer;
-    bool is_same_level = lane == UNPLANNED && last->bytes == next->bytes;
+    bool is_next_chunk = track >= INWARD && last->buffer == next->buffer;
+    bool is_same_level = track == UNPLANNED && last->bytes == next->bytes;
     if (last->end != next->start || !(is_next_chunk || is_same_level))
         return false;
     last->end = next->end;
@@ -49,15 +49,16 @@ static bool extend(struct stretch *last, const struct stretch *next, enum lane l
     return true;
 }
 
-static void add_stretch(struct page *page, enum lane lane, double start, double end,
+static void add_stretch(struct page *page, enum track track, double start, double end,
                         struct stretch stretch)
 {
-    struct stretches *list = &page->lanes[lane];
+    struct stretches *list = &page->tracks[track];
     stretch.start = round(start);
     stretch.end = round(end);
     stretch.busy = stretch.longest = stretch.end - stretch.start;
     stretch.count = 1;
-    if (stretch.busy <= 0 || (list->count && extend(&list->items[list->count - 1], &stretch, lane)))
+    if (stretch.busy <= 0 ||
+        (list->count && extend(&list->items[list->count - 1], &stretch, track)))
         return;
     XRESERVE(list->items, list->capacity, list->count + 1);
     list->items[list->count++] = stretch;
@@ -148,16 +149,16 @@ static json_int_t buffer_index(struct page *page, uint32_t buffer)
     return buffer;
 }
 
-static json_t *lane_json(struct page *page, enum lane lane)
+static json_t *track_json(struct page *page, enum track track)
 {
-    struct stretches *list = &page->lanes[lane];
+    struct stretches *list = &page->tracks[track];
     const struct step *steps = page->analysis->plan.profile.steps;
     json_t *spans = json_array();
     if (list->count > PAGE_SLOTS)
         coarsen(list, page->analysis->predicted.ns / PAGE_SLOTS);
     for (size_t at = 0; at < list->count; at++) {
         struct stretch span = list->items[at];
-        json_int_t subject = lane <= IN_PLACE ? span.step : buffer_index(page, span.buffer);
+        json_int_t subject = track <= IN_PLACE ? span.step : buffer_index(page, span.buffer);
         json_int_t name =
             text_index(page, span.step == NO_STEP ? NULL : steps[span.step].name, false);
         json_array_append_new(spans, json_pack("[oooIIII]", json_number(span.start),
@@ -169,16 +170,16 @@ static json_t *lane_json(struct page *page, enum lane lane)
     return spans;
 }
 
-static json_t *lanes_json(struct page *page)
+static json_t *tracks_json(struct page *page)
 {
     const struct plan *plan = &page->analysis->plan;
     page->live = facts_live_bytes(&plan->profile, plan->order);
     analysis_observe(page->analysis, &(struct timeline_observer){note_step, note_copy, page});
     free(page->live);
-    json_t *lanes = json_object();
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        json_object_set_new(lanes, lane_names[lane], lane_json(page, lane));
-    return lanes;
+    json_t *tracks = json_object();
+    for (enum track track = 0; track < TRACK_COUNT; track++)
+        json_object_set_new(tracks, track_names[track], track_json(page, track));
+    return tracks;
 }
 
 static json_t *changes_json(struct page *page)
@@ -221,14 +222,14 @@ char *page_data(const struct analysis *analysis, const struct curve *curve)
                         .texts = json_array(),
                         .known = json_object(),
                         .buffers = json_object()};
-    json_t *lanes = lanes_json(&page), *changes = changes_json(&page);
+    json_t *tracks = tracks_json(&page), *changes = changes_json(&page);
     json_t *data =
         json_pack("{sf sf sf sf sf sb so so so so so so so}", "ns", analysis->predicted.ns,
                   "baseline", analysis->predicted.baseline_ns, "fixed", (double)plan->profile.fixed,
                   "peak", (double)analysis->facts.peak, "level",
                   (double)(analysis->is_plan ? plan->limit : analysis->facts.minimum), "isPlan",
                   analysis->is_plan, "store", json_take_text(analysis_store(analysis)), "texts",
-                  page.texts, "buffers", page.buffers, "changes", changes, "lanes", lanes,
+                  page.texts, "buffers", page.buffers, "changes", changes, "tracks", tracks,
                   "markers", markers_json(analysis), "curve", curve_json(curve));
     char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     xcheck(text);

@@ -11,7 +11,10 @@ let shown;
 /** Where a drag began. @type {?number} */
 let dragStart = null;
 
-/** Shows LENGTH ns from FROM, or the nearest that the run has. @type {(from: number, length: number) => void} */
+/**
+ * Shows LENGTH ns from FROM, or the nearest that the run has.
+ * @type {(from: number, length: number) => void}
+ */
 function show(from, length) {
     const whole = Math.max(data.ns, SHORTEST_VIEW_NS);
     length = Math.min(Math.max(length, SHORTEST_VIEW_NS), whole);
@@ -24,7 +27,7 @@ function show(from, length) {
     chart.replaceChildren();
     drawAxes(chart, scale);
     drawMemory(chart, scale, columns);
-    drawLanes(chart, scale);
+    drawTracks(chart, scale);
     drawMarkers(chart, scale);
     shown = {scale, columns, overlay: add(chart, 'g', {'pointer-events': 'none'})};
     tip.hidden = true;
@@ -80,14 +83,15 @@ function describeMemory(column, y) {
         return;
     const whole = bytes === data.buffers[buffer][1];
     sayBuffer('', buffer, whole ? '' : `, ${sizeText(bytes)} of it on the device`);
-    const around = memoryColumns(shown.scale, WIDTH, 3, at => 1 + Math.sign(stackOrder(at, buffer)));
+    const around =
+        memoryColumns(shown.scale, WIDTH, 3, at => 1 + Math.sign(stackOrder(at, buffer)));
     add(shown.overlay, 'path', {class: 'pointed', d: groupPath(shown.scale, around, 1)});
 }
 
 /** @type {(from: number, to: number) => void} */
 function describeStep(from, to) {
-    const stall = spanIn(data.lanes.stall, from, to), step = spanIn(data.lanes.compute, from, to);
-    const inPlace = spanIn(data.lanes['in-place'], from, to);
+    const stall = spanIn(data.tracks.stall, from, to), step = spanIn(data.tracks.compute, from, to);
+    const inPlace = spanIn(data.tracks['in-place'], from, to);
     if (step) {
         const note = inPlace?.[3] === step[3] ? `, ${sizeText(inPlace[5])} in place` : '';
         say(`step ${step[3]}, ${timeText(step[2])}${note}${othersIn(step)}`, data.texts[step[4]]);
@@ -103,14 +107,14 @@ function describeStep(from, to) {
 function describe(event) {
     const {x, y} = placeOf(event), at = Math.floor(x - LEFT), column = shown.columns[at];
     const from = timeAt(LEFT + at), to = timeAt(LEFT + at + 1);
-    const lane = LANES[Math.floor((y - LANES_TOP) / LANE_PITCH)]?.[0];
-    const copy = lane?.startsWith('to-') && spanIn(data.lanes[lane], from, to);
+    const track = TRACKS[Math.floor((y - TRACKS_TOP) / TRACK_PITCH)]?.[0];
+    const copy = track?.startsWith('to-') && spanIn(data.tracks[track], from, to);
     tip.replaceChildren();
-    add(shown.overlay, 'path', {class: 'cursor', d: `M${x} ${MEMORY_TOP}V${LANES_BASE}`});
+    add(shown.overlay, 'path', {class: 'cursor', d: `M${x} ${MEMORY_TOP}V${TRACKS_BASE}`});
     if (y >= MEMORY_TOP && y <= MEMORY_BASE)
         describeMemory(column, y);
     if (copy && copy[3] >= 0)
-        sayBuffer(`${lane === 'to-host' ? 'offload' : 'prefetch'} of ${sizeText(copy[5])} of `,
+        sayBuffer(`${track === 'to-host' ? 'offload' : 'prefetch'} of ${sizeText(copy[5])} of `,
                   copy[3]);
     describeStep(from, to);
     add(tip, 'div', {},
@@ -164,12 +168,12 @@ function listen() {
             return describe(event);
         add(shown.overlay, 'path', {
             class: 'selection',
-            d: `M${dragStart} ${MEMORY_TOP}H${placeOf(event).x}V${LANES_BASE}H${dragStart}Z`,
+            d: `M${dragStart} ${MEMORY_TOP}H${placeOf(event).x}V${TRACKS_BASE}H${dragStart}Z`,
         });
     });
 }
 
-chart.setAttribute('viewBox', `0 0 ${RIGHT + 36} ${LANES_BASE + 22}`);
+chart.setAttribute('viewBox', `0 0 ${RIGHT + 36} ${TRACKS_BASE + 22}`);
 show(0, Infinity);
 drawLegend(document.getElementById('legend'));
 if (data.curve.length)
