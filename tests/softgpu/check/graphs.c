@@ -110,15 +110,15 @@ START_TEST(edges_carry_data_and_an_update_keeps_them)
     CUgraphNode nodes[3], from[3], to[3];
     CUgraphEdgeData data[3] = {{.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                 .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC}};
-    CUgraphExecUpdateResultInfo verdict;
+    CUgraphExecUpdateResultInfo outcome;
     size_t count = 3;
     CU(cuGraphGetNodes(graph, nodes, &count));
     CU(cuGraphAddDependencies(graph, &nodes[0], &nodes[2], data, 1));
     EXPECT(LOSSY_QUERY, cuGraphGetEdges(graph, from, to, NULL, &count));
     CU(cuGraphGetEdges(graph, from, to, data, &count));
     ck_assert(from[2] == nodes[0] && to[2] == nodes[2] && data[2].type && !data[0].type);
-    EXPECT(GRAPH_EXEC_UPDATE_FAILURE, cuGraphExecUpdate(executable, graph, &verdict));
-    ck_assert_int_eq(verdict.result, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
+    EXPECT(GRAPH_EXEC_UPDATE_FAILURE, cuGraphExecUpdate(executable, graph, &outcome));
+    ck_assert_int_eq(outcome.result, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
     CU(cuGraphAddDependencies(graph, &nodes[2], &nodes[0], NULL, 1));
     EXPECT(INVALID_VALUE, cuGraphInstantiate(&(CUgraphExec){0}, graph, 0));
 }

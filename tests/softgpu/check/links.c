@@ -139,6 +139,7 @@ START_TEST(peers_have_a_link_of_their_own_and_others_go_by_the_host)
     ck_assert_int_eq(peers, _i);
     CUdeviceptr word = new_word(3), store = map_new(reserve(GRANULE), second_device);
     CU(grant(store, second_device));
+    EXPECT(INVALID_VALUE, cuMemcpyDtoD(word, store, 4));
     ck_assert_int_eq(set_access(store, READ_WRITE), _i ? 0 : CUDA_ERROR_INVALID_DEVICE);
     uint64_t begun = virtual_ns();
     CU(cuMemcpyPeer(store, second, word, first, GRANULE));

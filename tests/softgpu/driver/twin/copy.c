@@ -49,7 +49,7 @@ static CUresult issue_peer_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool
 
 static CUresult issue_copy(const CUDA_MEMCPY3D *copy, CUstream handle, bool synchronous)
 {
-    REQUIRE(settings.peers || !copy_lacks_peer_access(copy));
+    REQUIRE(!copy_lacks_peer_access(copy));
     return issue_peer_copy(copy, handle, synchronous);
 }
 
