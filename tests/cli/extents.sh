@@ -138,7 +138,7 @@ profile copy.yaml '' '{id: 0, bytes: 4000}' <<'END'
 END
 plan copy.yaml --limit 800 --no-in-place
 # Only the source is fetched, and all but the 800 bytes that stay goes out, once.
-contains out 'to-device: 2000, to-host: (3200|4000)}'
+contains out 'to-device: 2000, to-host: 3200}'
 contains summary 'cut to fit: step 1 \(copy\)'
 contains plan.yaml '^  frugal-profile: 1$'
 

@@ -22,7 +22,7 @@
 #define CHUNK_MARGIN 1.002
 /* The search starts at the largest chunk of which the device holds FEWEST_CHUNKS, but no larger
  * than USUAL_GRANULES unless it would hold more than MANY_CHUNKS. */
-enum { FEWEST_CHUNKS = 8, USUAL_GRANULES = 128, MANY_CHUNKS = 256 };
+enum { FEWEST_CHUNKS = 4, USUAL_GRANULES = 128, MANY_CHUNKS = 256 };
 /* It halves the chunk until that has failed to help so often, or the plan moves so many. */
 enum { STRIKES = 2, MOST_MOVED_CHUNKS = 200000 };
 enum { HOST_ATTEMPTS = 4 };
