@@ -9,7 +9,7 @@
 #include "planner/command/sweep.h"
 #include "planner/core/critical_path.h"
 #include "planner/core/random.h"
-#include "planner/ilp/glpk.h"
+#include "planner/ilp/rolling.h"
 #include "planner/loop/steady_state.h"
 #include "planner/lp/first_order.h"
 #include "planner/reorder.h"
@@ -189,6 +189,22 @@ START_TEST(the_steady_state_comes_near_the_optimum_of_its_exported_model)
     ck_assert_double_eq_tol(exported_optimum("planner-both.loop.lp") / plan.loop.bound_ns, 1, 1e-4);
 }
 
+START_TEST(a_rolling_horizon_comes_near_the_whole_optimum)
+{
+    generate(_i ? "scatter" : "decode", 800, 1, 0.2);
+    struct problem problem;
+    problem_init(&problem, &plan.profile, NULL, options.limit);
+    struct relaxation found =
+        relax(&problem, SOLVER_FIRST_ORDER, (struct cost_terms){.bounding = true});
+    double optimum = found.lower_ns;
+    ck_assert(rolling_relax(&problem, (struct relaxation_task){.tolerance = 1e-4, .work = 4e6},
+                            &(struct effort){.scale = 1}, &found) == GLPK_SOLVED);
+    ck_assert_double_ge(found.ns, optimum);
+    ck_assert_double_le(found.ns, 1.02 * optimum);
+    free(found.shares);
+    problem_free(&problem);
+}
+
 START_TEST(the_solver_asked_for_chooses)
 {
     static const struct {
@@ -198,8 +214,9 @@ START_TEST(the_solver_asked_for_chooses)
                  {200, SOLVER_GLPK, SOLVER_GLPK},
                  {5000, SOLVER_AUTO, SOLVER_GLPK},
                  {12000, SOLVER_AUTO, SOLVER_FIRST_ORDER}};
-    generate("training", cases[_i].steps, 1, 0.2);
+    generate("deep", cases[_i].steps, 1, 0.2);
     options.solver = cases[_i].asked;
+    options.chunk = 256 * MIB;
     solve(0.05);
     ck_assert_int_eq(plan.solver, cases[_i].chose);
 }
@@ -384,6 +401,7 @@ int main(void)
     tcase_add_loop_test(cases, recorded_costs_keep_schedules_valid_and_bounds_true, 0, 4 * SHAPES);
     tcase_add_loop_test(cases, both_solvers_reach_the_optimum_of_the_exported_model, 0, SHAPES);
     tcase_add_loop_test(cases, the_steady_state_comes_near_the_optimum_of_its_exported_model, 0, 6);
+    tcase_add_loop_test(cases, a_rolling_horizon_comes_near_the_whole_optimum, 0, 2);
     tcase_add_loop_test(cases, the_solver_asked_for_chooses, 0, 4);
     tcase_add_loop_test(cases, branch_and_bound_evicts_whole_chunks, 0, SHAPES);
     tcase_add_test(cases, a_bound_above_the_plan_is_not_hidden);

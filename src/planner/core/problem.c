@@ -98,9 +98,11 @@ static void keep_useful_intervals(struct problem *problem, uint32_t count)
     free(useful);
 }
 
-static void sum_evictable(struct problem *problem)
+void problem_sum_evictable(struct problem *problem)
 {
     struct stage *stages = problem->stages;
+    for (uint32_t place = 0; place <= problem->stage_count; place++)
+        stages[place].evictable = 0;
     for (uint32_t index = 0; index < problem->interval_count; index++) {
         const struct interval *interval = &problem->intervals[index];
         stages[interval->open].evictable += interval->size;
@@ -123,7 +125,7 @@ void problem_init(struct problem *problem, const struct profile *profile, const 
     };
     list_stages(problem);
     keep_useful_intervals(problem, list_intervals(problem));
-    sum_evictable(problem);
+    problem_sum_evictable(problem);
 }
 
 void problem_free(struct problem *problem)

@@ -13,16 +13,20 @@ struct interval {
     uint32_t buffer;
     uint32_t open, close; /* the first place in it, and the first after it */
     uint32_t previous;    /* the buffer's last interval if no write came between, or NO_INTERVAL */
+    uint32_t beyond;      /* in a stretch of a run: how far past its end the buffer is used, or 0 */
     bool fetches;         /* it ends in a use */
-    bool never_dirty;     /* in a periodic problem: no step writes the buffer */
+    bool never_dirty;     /* its bytes are clean whatever was evicted before */
 };
 
 /* A step, at its place. */
 struct stage {
     double ns, idle_ns;
-    int64_t spare;        /* free bytes if nothing moved; negative where something must */
-    uint64_t evictable;   /* the sizes of the intervals that are open */
-    uint64_t fresh;       /* bytes used for the first time */
+    int64_t spare;      /* free bytes if nothing moved; negative where something must */
+    uint64_t evictable; /* the sizes of the intervals that are open */
+    uint64_t fresh;     /* bytes used for the first time */
+    /* In a stretch of a run, by enum direction: the copies of evictions that were decided before.
+     */
+    double decided_ns[2];
     bool takes_engine[2]; /* a copy of the program's own, by enum direction */
 };
 
@@ -53,6 +57,9 @@ struct folding {
 void problem_init(struct problem *problem, const struct profile *profile, const uint32_t *order,
                   uint64_t limit);
 void problem_free(struct problem *problem);
+
+/* Sets each stage's `evictable` from the intervals. */
+void problem_sum_evictable(struct problem *problem);
 
 /* What the work on a problem grows with. */
 static inline double problem_size(const struct problem *problem)

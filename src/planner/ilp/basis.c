@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/xalloc.h"
-#include "planner/core/critical_path.h"
 
 /* GLPK's statuses, or 0 for what no saved model has had. */
 struct checkpoint_status {

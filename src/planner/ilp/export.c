@@ -10,6 +10,7 @@
 
 struct export_job {
     struct costs costs;
+    struct selection selection;
     struct model model;
     uint64_t chunk;
     const char *path;
@@ -20,7 +21,7 @@ static bool write_program(void *context)
     struct export_job *job = context;
     const struct problem *problem = job->costs.problem;
     struct matrix *matrix = &job->model.matrix;
-    model_build(&job->model, &job->costs, NULL, true);
+    model_build(&job->model, &job->costs, &job->selection, true);
     glp_set_prob_name(matrix->program, "frugal");
     glp_set_obj_name(matrix->program, "time");
     for (uint32_t index = 0; index < job->model.checkpoint_count; index++)
@@ -46,6 +47,7 @@ bool export_model(const struct problem *problem, uint64_t chunk, const char *pat
     /* GLPK writes only to a file that it opens by name. */
     struct export_job job = {.chunk = chunk, .path = output.temporary ? output.temporary : path};
     struct glpk_error error;
+    selection_init(&job.selection, problem, true);
     costs_init(&job.costs, problem);
     costs_set(&job.costs, (struct cost_terms){0});
     bool written = glpk_guarded(write_program, &job, &error);
@@ -54,6 +56,7 @@ bool export_model(const struct problem *problem, uint64_t chunk, const char *pat
         output_discard(&output);
     }
     model_free(&job.model);
+    selection_free(&job.selection);
     costs_free(&job.costs);
     return written && output_commit(&output);
 }

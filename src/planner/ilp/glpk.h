@@ -2,17 +2,12 @@
  *
  * The full model has six rows for each step, and few of them bind. So GLPK starts with almost none,
  * and after each solution gets the checkpoints on that solution's critical path, until the path is
- * no longer than the optimum. No failure of GLPK's ends the process. */
+ * no longer than the optimum. If GLPK fails, these functions warn and return GLPK_FAILED. */
 #ifndef FRUGAL_PLANNER_ILP_GLPK_H
 #define FRUGAL_PLANNER_ILP_GLPK_H
 
 #include "planner/core/relaxation.h"
-
-enum glpk_result {
-    GLPK_SOLVED,  /* as far as the limits allowed */
-    GLPK_STOPPED, /* a limit came before the first solution */
-    GLPK_FAILED,  /* it has warned */
-};
+#include "planner/ilp/guard.h"
 
 /* PROBLEM must outlive the result. */
 struct glpk_solver *glpk_new(const struct problem *problem);

@@ -4,6 +4,12 @@
 
 #include <stdbool.h>
 
+enum glpk_result {
+    GLPK_SOLVED,  /* as far as the limits allowed */
+    GLPK_STOPPED, /* a limit came before the first solution */
+    GLPK_FAILED,
+};
+
 struct glpk_error {
     char text[256];
 };

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/xalloc.h"
-#include "planner/core/critical_path.h"
 #include "timeline/facts.h"
 
 struct name {
@@ -48,7 +47,10 @@ static double free_copying(const struct model *model, enum direction direction, 
     double ns = 0;
     for (size_t instant = first; instant <= last; instant++) {
         const struct stage *stage = &model->costs->problem->stages[instant / 2];
-        ns += instant % 2 == 0 ? stage->idle_ns : stage->takes_engine[direction] ? 0 : stage->ns;
+        if (instant % 2 == 0)
+            ns += stage->idle_ns - stage->decided_ns[direction];
+        else if (!stage->takes_engine[direction])
+            ns += stage->ns;
     }
     return speed(model, direction) * ns / model->unit_ns;
 }
@@ -144,7 +146,7 @@ static void add_clean_bytes(struct model *model, int row, uint32_t from, uint32_
 {
     matrix_add_term(&model->matrix, row, model->intervals[from].columns[DROPPED], sign);
     matrix_add_term(&model->matrix, row, model->intervals[from].columns[KEPT], sign);
-    for (; from != end; from = model->next[from])
+    for (; from != end; from = model->selection->next[from])
         matrix_add_term(&model->matrix, row, model->intervals[from].columns[COPIED], sign);
 }
 
@@ -154,7 +156,14 @@ static void add_chain(struct model *model, uint32_t first)
     struct matrix *matrix = &model->matrix;
     uint32_t counted = first; /* the last whose clean bytes have columns */
     add_eviction(model, first, COPIED);
-    for (uint32_t index = model->next[first]; index != NO_INTERVAL; index = model->next[index]) {
+    uint32_t depth = model->selection->depths[first];
+    for (uint32_t index = first; (index = model->selection->next[index]) != NO_INTERVAL;) {
+        if (depth == 1) {
+            if (spans_checkpoint(model, index))
+                add_eviction(model, index, DROPPED);
+            continue;
+        }
+        depth--;
         add_eviction(model, index, COPIED);
         if (!spans_checkpoint(model, index))
             continue;
@@ -177,16 +186,11 @@ static void add_chain(struct model *model, uint32_t first)
 static void add_intervals(struct model *model)
 {
     const struct problem *problem = model->costs->problem;
-    for (uint32_t index = 0; index < problem->interval_count; index++)
-        model->next[index] = NO_INTERVAL;
-    for (uint32_t index = 0; index < problem->interval_count; index++)
-        if (problem->intervals[index].previous != NO_INTERVAL)
-            model->next[problem->intervals[index].previous] = index;
     for (uint32_t index = 0; index < problem->interval_count; index++) {
         const struct interval *interval = &problem->intervals[index];
         if (interval->previous != NO_INTERVAL)
             continue;
-        if (model->next[index] != NO_INTERVAL)
+        if (model->selection->next[index] != NO_INTERVAL)
             add_chain(model, index);
         else if (spans_checkpoint(model, index))
             add_eviction(model, index, interval->never_dirty ? DROPPED : COPIED);
@@ -201,7 +205,8 @@ static double mean_size(const struct problem *problem)
     return sum > 0 ? sum / problem->interval_count : (double)problem->capacity + 1;
 }
 
-void model_build(struct model *model, const struct costs *costs, const bool *checked, bool named)
+void model_build(struct model *model, const struct costs *costs, const struct selection *selection,
+                 bool named)
 {
     const struct problem *problem = costs->problem;
     *model = (struct model){
@@ -210,7 +215,7 @@ void model_build(struct model *model, const struct costs *costs, const bool *che
         .checkpoints = xcalloc(instant_count(problem), sizeof *model->checkpoints),
         .checkpoint_of = xcalloc(problem->stage_count, sizeof *model->checkpoint_of),
         .intervals = xcalloc(problem->interval_count, sizeof *model->intervals),
-        .next = xcalloc(problem->interval_count, sizeof *model->next),
+        .selection = selection,
         .named = named,
     };
     model->unit_ns = model->unit_bytes * costs->rate[TO_DEVICE];
@@ -218,7 +223,7 @@ void model_build(struct model *model, const struct costs *costs, const bool *che
     for (size_t instant = 0; instant < instant_count(problem); instant++) {
         if (instant % 2 == 0)
             model->checkpoint_of[instant / 2] = model->checkpoint_count;
-        if (!checked || checked[instant])
+        if (selection->instants[instant])
             add_checkpoint(model, instant);
     }
     for (uint32_t index = 0; index < model->checkpoint_count; index++)
@@ -232,7 +237,6 @@ void model_free(struct model *model)
     free(model->checkpoints);
     free(model->checkpoint_of);
     free(model->intervals);
-    free(model->next);
     *model = (struct model){0};
 }
 
@@ -282,13 +286,13 @@ void model_read(const struct model *model, double (*value)(glp_prob *, int), str
         if (problem->intervals[first].previous != NO_INTERVAL)
             continue;
         double clean = 0;
-        for (uint32_t index = first; index != NO_INTERVAL; index = model->next[index]) {
+        for (uint32_t index = first; index != NO_INTERVAL; index = model->selection->next[index]) {
             const int *columns = model->intervals[index].columns;
             double bytes[] = {[COPIED] = 0, [DROPPED] = 0};
             for (enum interval_column kind = COPIED; kind <= DROPPED; kind++)
                 if (columns[kind])
                     bytes[kind] = value(model->matrix.program, columns[kind]) * model->unit_bytes;
-            clean += bytes[COPIED];
+            clean = index == first ? bytes[COPIED] : fmax(clean, bytes[DROPPED]) + bytes[COPIED];
             shares[index] = (struct share){bytes[COPIED] + bytes[DROPPED], clean};
         }
     }

@@ -1,15 +1,14 @@
 /* The model as a GLPK problem. docs/planner.md states it.
  *
- * Memory and the engines' backlogs are checked only at the instants chosen as checkpoints. Each
- * row is then the sum of the full model's rows since the checkpoint before, so any choice gives a
- * relaxation of the full model, and its optimum a lower bound.
+ * Only a selection of it is built. Each row of a checkpoint is the sum of the full model's rows
+ * since the checkpoint before.
  *
  * GLPK's errors are the caller's to catch. */
 #ifndef FRUGAL_PLANNER_ILP_MODEL_H
 #define FRUGAL_PLANNER_ILP_MODEL_H
 
-#include "planner/core/costs.h"
 #include "planner/ilp/matrix.h"
+#include "planner/ilp/selection.h"
 
 /* The rows and columns for the time since the checkpoint before. */
 enum checkpoint_row { OUT_ROW, IN_ROW, MEMORY_ROW, CHECKPOINT_ROWS };
@@ -32,6 +31,7 @@ struct interval_entries {
 
 struct model {
     const struct costs *costs;
+    const struct selection *selection;
     struct matrix matrix; /* its problem minimises the stalls, in units of unit_ns */
     /* Bytes are counted in a mean interval, and time in what that takes to fetch, so that the
      * numbers are near 1 at any scale. */
@@ -40,13 +40,13 @@ struct model {
     uint32_t checkpoint_count;
     uint32_t *checkpoint_of; /* by place: the first at or after the step's start */
     struct interval_entries *intervals;
-    uint32_t *next; /* by interval: the one whose `previous` it is */
     bool named;
 };
 
-/* CHECKED is by instant, and true for the last; NULL checks all. With NAMED, rows and columns get
- * the names that docs/planner.md gives. COSTS must outlive MODEL. */
-void model_build(struct model *model, const struct costs *costs, const bool *checked, bool named);
+/* With NAMED, rows and columns get the names that docs/planner.md gives. COSTS and SELECTION must
+ * outlive MODEL. The matrix is still to be loaded. */
+void model_build(struct model *model, const struct costs *costs, const struct selection *selection,
+                 bool named);
 
 /* Frees all but the GLPK problem, which an error may have taken with it. */
 void model_free(struct model *model);
@@ -59,7 +59,8 @@ void model_add_integers(struct model *model, uint32_t index, uint64_t chunk, uin
 /* Makes interval INDEX evict its buffer whole, or with ALL false, nothing. */
 void model_fix_eviction(struct model *model, uint32_t index, bool all);
 
-/* Fills SHARES from the solution that VALUE reads: glp_get_col_prim or glp_mip_col_val. */
+/* Fills SHARES from the solution that VALUE reads: glp_get_col_prim or glp_mip_col_val. Past a
+ * chain's depth, what it drops without a clean copy is given as copied. */
 void model_read(const struct model *model, double (*value)(glp_prob *, int), struct share *shares);
 
 #endif

@@ -12,6 +12,8 @@
 
 /* SOLVER_AUTO gives GLPK a run, or an iteration, of up to this many steps. */
 #define GLPK_STEPS 10000
+/* Where GLPK cannot prove its answer optimal, SOLVER_AUTO keeps it if it is this near a bound. */
+#define NEAR_BOUND 1.012
 
 /* Allowances at effort 1, in the incumbent's units of work. */
 #define REFINE_WORK 1.5e7
@@ -101,7 +103,8 @@ static void refine(struct search *search, struct finalist *finalist, struct cost
             break;
         double before = best->cost;
         terms.margin = (uint64_t)(margins[i] * (double)best->chunk);
-        solver_relax(&search->solver, terms, 0.25);
+        if (!solver_relax(&search->solver, terms, 0.25) && !isinf(best->cost))
+            break;
         try_recipes(search, best, work / (double)count);
         if (best->cost < before)
             finalist->terms = terms;
@@ -159,13 +162,12 @@ static void solve_exactly(struct search *search, struct finalist *winner)
         try_recipes(search, &winner->best, work);
 }
 
-/* Local search from the best so far. On the small problems that GLPK takes, it goes on for as long
- * as it gains. */
+/* Local search from the best so far. Where GLPK was quick, it goes on for as long as it gains. */
 static void improve_best(struct search *search)
 {
     struct candidate best = candidate_new(search->solver.problem, 0);
     candidate_copy(search->solver.problem, &best, &search->incumbent->best);
-    int rounds = search->solver.glpk ? LOCAL_SEARCH_ROUNDS : 1;
+    int rounds = search->solver.glpk && search->solver.converged ? LOCAL_SEARCH_ROUNDS : 1;
     for (double before = INFINITY;
          rounds-- && best.cost * ROUND_GAIN < before && !settled(search);) {
         before = best.cost;
@@ -180,41 +182,35 @@ static void bound_with_latency(struct search *search)
 {
     struct solver_state *solver = &search->solver;
     struct traffic traffic = traffic_of(solver);
-    if (settled(search) || !solver->bound_ns || traffic.bytes < 1 ||
+    if (settled(search) || (solver->folding && !solver->glpk) || traffic.bytes < 1 ||
         search->incumbent->best.ns < WIDE_GAP * solver->bound_ns)
         return;
     uint64_t mean_size = (uint64_t)(traffic.bytes / traffic.buffers) + 1;
     solver_relax(solver, (struct cost_terms){.chunk = mean_size, .bounding = true}, 0.5);
 }
 
-struct outcome {
-    double bound_ns;
-    bool converged, failed;
-};
+/* Everything after the first relaxation. */
+static void search_schedules(struct search *search, uint64_t chunk)
+{
+    struct ratings ratings;
+    chunk_sizes_rate(search->incumbent, &search->solver, chunk, &ratings);
+    struct finalist winner = refine_finalists(search, &ratings);
+    if (search->solver.glpk && search->solver.converged)
+        solve_exactly(search, &winner);
+    free(winner.best.choices);
+    improve_best(search);
+    bound_with_latency(search);
+}
 
-static struct outcome search_with(struct incumbent *incumbent, uint64_t chunk, enum solver kind,
-                                  struct effort *effort)
+static void search_begin(struct search *search, struct incumbent *incumbent, enum solver kind,
+                         struct effort *effort)
 {
     const struct objective *objective = &incumbent->objective;
-    struct search search = {.incumbent = incumbent,
-                            .effort = effort,
-                            .scale = effort->scale * (objective->folding ? LOOP_FRACTION : 1)};
-    solver_init(&search.solver, kind, objective->problem, objective->folding, effort);
-    relax_for_bound(&search.solver);
-    bool converged = search.solver.converged;
-    if (!search.solver.failed) {
-        struct ratings ratings;
-        chunk_sizes_rate(incumbent, &search.solver, chunk, &ratings);
-        struct finalist winner = refine_finalists(&search, &ratings);
-        if (kind == SOLVER_GLPK)
-            solve_exactly(&search, &winner);
-        free(winner.best.choices);
-        improve_best(&search);
-        bound_with_latency(&search);
-    }
-    struct outcome outcome = {search.solver.bound_ns, converged, search.solver.failed};
-    solver_free(&search.solver);
-    return outcome;
+    *search = (struct search){.incumbent = incumbent,
+                              .effort = effort,
+                              .scale = effort->scale * (objective->folding ? LOOP_FRACTION : 1)};
+    solver_init(&search->solver, kind, objective->problem, objective->folding, effort);
+    relax_for_bound(&search->solver);
 }
 
 static bool suits_glpk(const struct problem *problem)
@@ -228,33 +224,42 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
     const struct objective *objective = &incumbent->objective;
     const struct problem *model =
         objective->folding ? &objective->folding->periodic : objective->problem;
-    double bound_ns = 0;
-    if (solver == SOLVER_GLPK || (solver == SOLVER_AUTO && suits_glpk(model))) {
-        struct outcome outcome = search_with(incumbent, chunk, SOLVER_GLPK, effort);
-        bound_ns = outcome.bound_ns;
-        if (!outcome.failed && (solver == SOLVER_GLPK || outcome.converged || effort->expired))
-            return bound_ns;
+    struct search glpk = {0}, first_order = {0};
+    bool by_glpk = solver == SOLVER_GLPK || (solver == SOLVER_AUTO && suits_glpk(model));
+    if (by_glpk)
+        search_begin(&glpk, incumbent, SOLVER_GLPK, effort);
+    if (!by_glpk || glpk.solver.failed || (solver == SOLVER_AUTO && !glpk.solver.converged)) {
+        search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, effort);
+        double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
+        by_glpk = by_glpk && !glpk.solver.failed && glpk.solver.ns <= bound_ns * NEAR_BOUND;
+        glpk.solver.bound_ns = first_order.solver.bound_ns = bound_ns;
     }
-    return fmax(bound_ns, search_with(incumbent, chunk, SOLVER_FIRST_ORDER, effort).bound_ns);
-}
-
-static struct outcome bound_with(const struct problem *problem, enum solver kind,
-                                 struct effort *effort)
-{
-    struct solver_state solver;
-    solver_init(&solver, kind, problem, NULL, effort);
-    relax_for_bound(&solver);
-    struct outcome outcome = {solver.bound_ns, solver.converged, solver.failed};
-    solver_free(&solver);
-    return outcome;
+    search_schedules(by_glpk ? &glpk : &first_order, chunk);
+    if (by_glpk && glpk.solver.failed) {
+        if (!first_order.incumbent)
+            search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, effort);
+        search_schedules(&first_order, chunk);
+    }
+    double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
+    solver_free(&glpk.solver);
+    solver_free(&first_order.solver);
+    return bound_ns;
 }
 
 double search_bound(const struct problem *problem, struct effort *effort)
 {
-    struct outcome outcome = {0};
-    if (suits_glpk(problem))
-        outcome = bound_with(problem, SOLVER_GLPK, effort);
-    if (outcome.converged)
-        return outcome.bound_ns;
-    return fmax(outcome.bound_ns, bound_with(problem, SOLVER_FIRST_ORDER, effort).bound_ns);
+    struct solver_state glpk = {0}, first_order = {0};
+    if (suits_glpk(problem)) {
+        solver_init(&glpk, SOLVER_GLPK, problem, NULL, effort);
+        glpk.bound_only = true;
+        relax_for_bound(&glpk);
+    }
+    if (!glpk.converged) {
+        solver_init(&first_order, SOLVER_FIRST_ORDER, problem, NULL, effort);
+        relax_for_bound(&first_order);
+    }
+    double bound_ns = fmax(glpk.bound_ns, first_order.bound_ns);
+    solver_free(&glpk);
+    solver_free(&first_order);
+    return bound_ns;
 }

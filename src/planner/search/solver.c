@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/xalloc.h"
-#include "planner/ilp/glpk.h"
+#include "planner/ilp/rolling.h"
 #include "planner/lp/first_order.h"
 
 /* Allowances at effort 1. The first-order solver gets fixed work on a small problem, and work in
@@ -14,9 +14,17 @@
 #define LEAST_ROUNDS 800
 #define MOST_ROUNDS 4000
 #define LOOP_ROUNDS 0.15 /* of a run's */
-#define SIMPLEX_WORK 6e7 /* pivots times rows */
+/* GLPK's, in pivots times the model's size: for the first solution, for a rolling horizon, for
+ * branch and bound, and in all before it begins anything more. */
+#define SIMPLEX_WORK 4e7
+#define ROLLING_WORK 4e7
 #define BRANCH_WORK 2e7
-#define SIMPLEX_TOLERANCE 1e-5
+#define TOTAL_WORK 5e7
+#define TOTAL_ROLLING_WORK 1.2e8
+#define LEAST_WORK 1e6 /* at any effort */
+#define EFFORT_EXPONENT 0.75
+#define BOUND_TOLERANCE 1e-5
+#define PLAN_TOLERANCE 5e-5
 
 /* An answer this far above the proven optimum has not converged. */
 #define CONVERGED 1.002
@@ -36,6 +44,7 @@ void solver_init(struct solver_state *solver, enum solver kind, const struct pro
         .folding = folding,
         .effort = effort,
         .shares = xcalloc(problem->interval_count, sizeof *solver->shares),
+        .ns = INFINITY,
         .converged = true,
     };
     if (kind == SOLVER_GLPK)
@@ -50,7 +59,7 @@ void solver_free(struct solver_state *solver)
 {
     if (solver->glpk)
         glpk_free(solver->glpk);
-    else
+    if (solver->first_order)
         first_order_free(solver->first_order);
     free(solver->solved);
     free(solver->shares);
@@ -105,11 +114,17 @@ static void relax_first_order(struct solver_state *solver, struct cost_terms ter
     first_order_solve(solver->first_order, task, solver->effort, relaxation);
 }
 
+static double scaled(const struct solver_state *solver, double work)
+{
+    return work * pow(solver->effort->scale, EFFORT_EXPONENT);
+}
+
 static struct relaxation_task glpk_task(const struct solver_state *solver, struct cost_terms terms,
                                         double work)
 {
-    double scale = solver->effort->scale;
-    return (struct relaxation_task){terms, SIMPLEX_TOLERANCE / sqrt(scale), work * sqrt(scale)};
+    double tolerance = terms.bounding ? BOUND_TOLERANCE : PLAN_TOLERANCE;
+    return (struct relaxation_task){terms, tolerance / sqrt(solver->effort->scale),
+                                    fmax(scaled(solver, work), LEAST_WORK)};
 }
 
 static bool glpk_succeeded(struct solver_state *solver, enum glpk_result result)
@@ -118,32 +133,69 @@ static bool glpk_succeeded(struct solver_state *solver, enum glpk_result result)
     return result == GLPK_SOLVED;
 }
 
-void solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction)
+static bool has_work_left(const struct solver_state *solver)
+{
+    double total = solver->converged ? TOTAL_WORK : TOTAL_ROLLING_WORK;
+    return !solver->failed && solver->work <= fmax(scaled(solver, total), LEAST_WORK);
+}
+
+/* Replaces BEST's shares and time with those of a rolling horizon, if they are faster. */
+static void relax_rolling(struct solver_state *solver, struct cost_terms terms,
+                          struct relaxation *best)
+{
+    size_t count = solver->problem->interval_count;
+    struct relaxation found = {.shares = xcalloc(count, sizeof *found.shares)};
+    struct relaxation_task task = glpk_task(solver, terms, ROLLING_WORK);
+    if (glpk_succeeded(solver, rolling_relax(solver->problem, task, solver->effort, &found)) &&
+        found.ns < best->ns) {
+        best->ns = found.ns;
+        memcpy(best->shares, found.shares, count * sizeof *found.shares);
+    }
+    solver->work += found.work;
+    free(found.shares);
+}
+
+static void relax_glpk(struct solver_state *solver, struct cost_terms terms, double fraction,
+                       struct relaxation *relaxation)
+{
+    bool first = solver->work <= 0;
+    fraction *= solver->bound_only ? 0.25 : 1;
+    if (solver->converged || solver->folding) {
+        struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
+        glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, relaxation));
+        solver->work += relaxation->work;
+    }
+    if (first)
+        solver->converged = relaxation->ns <= relaxation->lower_ns * CONVERGED;
+    if (!solver->converged && !solver->folding && !solver->failed && !solver->bound_only &&
+        (first || !terms.bounding))
+        relax_rolling(solver, terms, relaxation);
+}
+
+bool solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction)
 {
     const struct problem *problem = solved_problem(solver);
-    struct relaxation relaxation = {.shares = solver->solved};
-    if (!problem->interval_count || solver->failed)
-        return;
-    if (solver->first_order) {
+    struct relaxation relaxation = {solver->solved, INFINITY, problem->baseline_ns, 0};
+    if (!problem->interval_count || !has_work_left(solver))
+        return false;
+    if (solver->first_order)
         relax_first_order(solver, terms, fraction, &relaxation);
-    } else {
-        struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
-        solver->converged =
-            glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, &relaxation));
-        solver->work += relaxation.work;
-        if (!solver->converged)
-            return;
-    }
+    else
+        relax_glpk(solver, terms, fraction, &relaxation);
+    if (solver->failed || isinf(relaxation.ns))
+        return false;
     publish(solver);
-    solver->converged = relaxation.ns <= relaxation.lower_ns * CONVERGED;
+    solver->ns = relaxation.ns;
     double stalls = (relaxation.lower_ns - problem->baseline_ns) * (1 - ROUNDING);
     if (terms.bounding && (solver->glpk || !solver->folding))
         solver->bound_ns = fmax(solver->bound_ns, problem->baseline_ns + stalls);
+    return true;
 }
 
 bool solver_branch(struct solver_state *solver, struct cost_terms terms, uint64_t chunk)
 {
-    if (!solver->glpk || solver->failed || !solved_problem(solver)->interval_count)
+    if (!solver->glpk || !solver->converged || !has_work_left(solver) ||
+        !solved_problem(solver)->interval_count)
         return false;
     struct relaxation_task task = glpk_task(solver, terms, BRANCH_WORK);
     if (!glpk_succeeded(solver,

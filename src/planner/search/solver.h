@@ -12,22 +12,27 @@ struct solver_state {
     struct first_order *first_order;
     struct share *solved; /* by interval of the problem that the solver is given */
 
+    bool bound_only; /* the caller may set it: a bound is wanted, and quickly */
+
     double work;          /* that GLPK has done on relaxations, in pivots times rows */
     struct share *shares; /* the last answer, by interval of `problem` */
     double bound_ns;      /* for the run or an iteration; 0 if none is proven */
-    bool converged;       /* the last answer is close to the relaxation's optimum */
+    double ns;            /* of the last answer in the model; INFINITY before the first */
+    bool converged;       /* the first answer was near the proven optimum */
     bool failed;          /* GLPK has failed, and warned; it answers nothing more */
 };
 
 /* KIND is SOLVER_GLPK or SOLVER_FIRST_ORDER. With a FOLDING of PROBLEM, GLPK solves the periodic
- * model. The first-order solver takes the mean of the unrolled iterations, and proves no bound. */
+ * model. The first-order solver takes the mean of the unrolled iterations, and proves no bound.
+ * If GLPK does not converge on a whole run, it goes on with a rolling horizon. */
 void solver_init(struct solver_state *solver, enum solver kind, const struct problem *problem,
                  const struct folding *folding, struct effort *effort);
+/* SOLVER may also be all zeros. */
 void solver_free(struct solver_state *solver);
 
-/* Solves the relaxation with the FRACTION of the work that a first solution is allowed. If the
- * work runs out before any answer, `shares` stays as it was. */
-void solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction);
+/* Solves the relaxation with the FRACTION of the work that a first solution is allowed. Returns
+ * false, with `shares` as it was, if the work runs out before any answer. */
+bool solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction);
 
 /* Replaces `shares` with whole chunks of CHUNK, by branch and bound. False if the solver is not
  * GLPK, or found no solution. */

@@ -1,0 +1,102 @@
+#include "planner/ilp/simplex.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* The optimum is degenerate. Charging each copy a fraction of its time breaks ties towards fewer
+ * bytes moved, and charging short intervals more, towards the buffers needed last. */
+#define PENALTY 2e-5
+#define SPARING_PENALTY 3e-2
+/* What building a model costs, in pivots. */
+#define PIVOTS_PER_BUILD 60
+
+int simplex_milliseconds_left(const struct simplex *simplex)
+{
+    if (simplex->effort->deadline <= 0)
+        return INT_MAX;
+    return (int)fmin(fmax(1, 1e3 * (simplex->effort->deadline - effort_clock())), INT_MAX);
+}
+
+double simplex_pivot_work(glp_prob *program)
+{
+    return glp_get_num_rows(program) + glp_get_num_cols(program) / 4.0;
+}
+
+/* Lower for a buffer that stays away longer. A fetch beyond the problem's end counts as 1. */
+static double reluctance(const struct problem *problem, const struct interval *interval)
+{
+    double steps = problem->stage_count;
+    if (interval->beyond)
+        return 1 + steps / (steps + interval->beyond);
+    return 1 - fmin(1, (interval->close - interval->open) / steps);
+}
+
+static void set_penalty(struct simplex *simplex, double penalty)
+{
+    const struct model *model = &simplex->model;
+    const struct problem *problem = simplex->costs.problem;
+    simplex->most_penalty = 0;
+    for (uint32_t index = 0; index < problem->interval_count; index++) {
+        const struct interval *interval = &problem->intervals[index];
+        const float *slowness = simplex->costs.slowness[index];
+        const int *columns = model->intervals[index].columns;
+        double dropping = penalty * (slowness[TO_DEVICE] + reluctance(problem, interval));
+        double copying = dropping + penalty * slowness[TO_HOST];
+        if (columns[DROPPED])
+            glp_set_obj_coef(model->matrix.program, columns[DROPPED], dropping);
+        if (columns[COPIED])
+            glp_set_obj_coef(model->matrix.program, columns[COPIED], copying);
+        simplex->most_penalty += copying * (double)interval->size * simplex->costs.rate[TO_DEVICE];
+    }
+}
+
+void simplex_drop_penalty(struct simplex *simplex)
+{
+    set_penalty(simplex, 0);
+}
+
+void simplex_rebuild(struct simplex *simplex)
+{
+    struct model *model = &simplex->model;
+    if (model->matrix.program)
+        glp_delete_prob(model->matrix.program);
+    model_free(model);
+    model_build(model, &simplex->costs, &simplex->selection, false);
+    matrix_load(&model->matrix);
+    set_penalty(simplex, simplex->task.costs.sparing ? SPARING_PENALTY : PENALTY);
+    basis_restore(&simplex->basis, model);
+    simplex->work += PIVOTS_PER_BUILD * simplex_pivot_work(model->matrix.program);
+}
+
+enum glpk_result simplex_judge(struct simplex *simplex, const char *method, int code, int status)
+{
+    if (code == GLP_EITLIM || code == GLP_ETMLIM || code == GLP_ESTOP)
+        return GLPK_STOPPED;
+    if (!code && status == GLP_OPT)
+        return GLPK_SOLVED;
+    snprintf(simplex->error.text, sizeof simplex->error.text, "%s gave code %d and status %d",
+             method, code, status);
+    return GLPK_FAILED;
+}
+
+enum glpk_result simplex_run(struct simplex *simplex, int method, double work)
+{
+    glp_prob *program = simplex->model.matrix.program;
+    int before = glp_get_it_cnt(program);
+    double pivots = (work - simplex->work) / simplex_pivot_work(program);
+    glp_smcp settings;
+    glp_init_smcp(&settings);
+    settings.msg_lev = GLP_MSG_OFF;
+    settings.meth = method;
+    settings.r_test = GLP_RT_FLIP;
+    settings.it_lim = (int)fmin(fmax(1, pivots), INT_MAX / 2.0);
+    settings.tm_lim = simplex_milliseconds_left(simplex);
+    int code = glp_simplex(program, &settings);
+    /* Other costs can make the last basis singular. */
+    if (code == GLP_ESING || code == GLP_ECOND || code == GLP_EFAIL) {
+        glp_adv_basis(program, 0);
+        code = glp_simplex(program, &settings);
+    }
+    simplex->work += (glp_get_it_cnt(program) - before) * simplex_pivot_work(program);
+    return simplex_judge(simplex, "the simplex method", code, glp_get_status(program));
+}
