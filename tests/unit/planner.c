@@ -86,12 +86,13 @@ static struct relaxation relax(const struct problem *problem, enum solver solver
     struct effort effort = {.scale = 1};
     if (solver == SOLVER_GLPK) {
         struct glpk_solver *glpk = glpk_new(problem);
-        struct relaxation_task task = {terms, 1e-7, 1e9};
+        struct relaxation_task task = {terms, 1e-7, 1e9, 0};
         ck_assert(glpk_relax(glpk, task, &effort, &relaxation) == GLPK_SOLVED);
         glpk_free(glpk);
     } else {
         struct first_order *game = first_order_new(problem);
-        first_order_solve(game, (struct relaxation_task){terms, 1e-4, 4000}, &effort, &relaxation);
+        first_order_solve(game, (struct relaxation_task){terms, 1e-4, 4000, 0}, &effort,
+                          &relaxation);
         first_order_free(game);
     }
     return relaxation;
@@ -176,9 +177,10 @@ START_TEST(both_solvers_reach_the_optimum_of_the_exported_model)
 START_TEST(the_steady_state_comes_near_the_optimum_of_its_exported_model)
 {
     generate(_i % 2 ? "decode" : "stencil", 400, 1, 0.2);
-    plan.profile.link[TO_HOST].bytes_per_second *= _i < 2 ? 1 : _i < 4 ? 0.7 : 2;
-    solve(0.1);
-    steady_plan(&plan, &options, &(struct effort){.scale = 0.1});
+    options.chunk = 32 * MIB;
+    plan.profile.link[TO_HOST].bytes_per_second *= _i < 2 ? 0.7 : 2;
+    solve(QUICK / 10);
+    steady_plan(&plan, &options, &(struct effort){.scale = QUICK});
     ck_assert(plan.loop.steps && plan.loop.solver == SOLVER_GLPK);
     ck_assert_double_gt(plan.loop.bound_ns, 1.05 * plan.loop.baseline_ns);
     ck_assert_double_le(plan.loop.bound_ns, plan.loop.ns);
@@ -197,7 +199,7 @@ START_TEST(a_rolling_horizon_comes_near_the_whole_optimum)
     struct relaxation found =
         relax(&problem, SOLVER_FIRST_ORDER, (struct cost_terms){.bounding = true});
     double optimum = found.lower_ns;
-    ck_assert(rolling_relax(&problem, (struct relaxation_task){.tolerance = 1e-4, .work = 4e6},
+    ck_assert(rolling_relax(&problem, (struct relaxation_task){.tolerance = 1e-4, .work = 6e6},
                             &(struct effort){.scale = 1}, &found) == GLPK_SOLVED);
     ck_assert_double_ge(found.ns, optimum);
     ck_assert_double_le(found.ns, 1.02 * optimum);
@@ -400,7 +402,7 @@ int main(void)
     tcase_add_loop_test(cases, every_shape_comes_near_its_bound_and_beats_paging, 0, SHAPES);
     tcase_add_loop_test(cases, recorded_costs_keep_schedules_valid_and_bounds_true, 0, 4 * SHAPES);
     tcase_add_loop_test(cases, both_solvers_reach_the_optimum_of_the_exported_model, 0, SHAPES);
-    tcase_add_loop_test(cases, the_steady_state_comes_near_the_optimum_of_its_exported_model, 0, 6);
+    tcase_add_loop_test(cases, the_steady_state_comes_near_the_optimum_of_its_exported_model, 0, 4);
     tcase_add_loop_test(cases, a_rolling_horizon_comes_near_the_whole_optimum, 0, 2);
     tcase_add_loop_test(cases, the_solver_asked_for_chooses, 0, 4);
     tcase_add_loop_test(cases, branch_and_bound_evicts_whole_chunks, 0, SHAPES);

@@ -9,6 +9,9 @@ struct relaxation_task {
     struct cost_terms costs;
     double tolerance; /* stop once the optimum is known to within this fraction of it */
     double work;      /* at most: the first-order solver's rounds, or GLPK's pivots times rows */
+    /* GLPK stops after a quarter of the work if its answer is still this many times its bound. 0 is
+     * for never. */
+    double hopeless;
 };
 
 struct relaxation {

@@ -89,6 +89,16 @@ static void tighten_bound(struct glpk_solver *solver)
         solver->relaxation->lower_ns = solution_ns(&simplex->model);
 }
 
+static bool may_go_on(struct glpk_solver *solver)
+{
+    struct simplex *simplex = &solver->simplex;
+    double done = simplex->work / simplex->task.work, hopeless = simplex->task.hopeless;
+    if (done >= 0.25 && hopeless > 0 &&
+        solver->relaxation->ns > hopeless * solution_ns(&simplex->model))
+        return false;
+    return done < 1 && effort_allows(simplex->effort, "solving the relaxation", done);
+}
+
 static bool relax(void *context)
 {
     struct glpk_solver *solver = context;
@@ -101,8 +111,7 @@ static bool relax(void *context)
         /* A round that has begun may overrun the work, so that it is not lost. */
         result = simplex_run(simplex, method, 1.5 * work);
         method = GLP_DUALP;
-    } while (result == GLPK_SOLVED && take_solution(solver) && simplex->work < work &&
-             effort_allows(simplex->effort, "solving the relaxation", simplex->work / work));
+    } while (result == GLPK_SOLVED && take_solution(solver) && may_go_on(solver));
     if (result == GLPK_SOLVED && simplex->task.costs.bounding)
         tighten_bound(solver);
     bool has_solution = !isinf(solver->relaxation->ns);

@@ -10,7 +10,7 @@
 
 /* The size of a stretch, in steps and intervals. As much again is looked ahead, and a part of that
  * before it is replayed, to bring the engines to their state. */
-#define FIRST_SIZE 400.0
+#define FIRST_SIZE 800.0
 #define LEAST_SIZE 100.0
 #define MOST_SIZE 4000.0
 #define REPLAYED_PART 0.3

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "base/size.h"
@@ -12,13 +11,16 @@
 
 /* SOLVER_AUTO gives GLPK a run, or an iteration, of up to this many steps. */
 #define GLPK_STEPS 10000
-/* Where GLPK cannot prove its answer optimal, SOLVER_AUTO keeps it if it is this near a bound. */
-#define NEAR_BOUND 1.012
+/* Where GLPK does not converge, SOLVER_AUTO keeps its answer if the first-order solver's is no
+ * faster by more than this. Below this effort it tries no rolling horizon. */
+#define FIRST_ORDER_MARGIN 1.005
+#define ROLLING_EFFORT 0.2
 
 /* Allowances at effort 1, in the incumbent's units of work. */
 #define REFINE_WORK 1.5e7
 #define LOCAL_SEARCH_WORK 1e7
 #define LOOP_FRACTION 0.3 /* of those, for a steady state */
+#define AFTER_GLPK 0.5    /* of those, for the first-order solver once GLPK has had its turn */
 #define RESOLVE_WORK 2e7  /* in GLPK's units: for the costs of further chunk sizes */
 
 #define FINALISTS 4
@@ -203,13 +205,15 @@ static void search_schedules(struct search *search, uint64_t chunk)
 }
 
 static void search_begin(struct search *search, struct incumbent *incumbent, enum solver kind,
-                         struct effort *effort)
+                         bool has_fallback, struct effort *effort)
 {
     const struct objective *objective = &incumbent->objective;
     *search = (struct search){.incumbent = incumbent,
                               .effort = effort,
                               .scale = effort->scale * (objective->folding ? LOOP_FRACTION : 1)};
     solver_init(&search->solver, kind, objective->problem, objective->folding, effort);
+    search->solver.impatient = has_fallback;
+    search->solver.no_rolling = has_fallback && effort->scale < ROLLING_EFFORT;
     relax_for_bound(&search->solver);
 }
 
@@ -227,17 +231,19 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
     struct search glpk = {0}, first_order = {0};
     bool by_glpk = solver == SOLVER_GLPK || (solver == SOLVER_AUTO && suits_glpk(model));
     if (by_glpk)
-        search_begin(&glpk, incumbent, SOLVER_GLPK, effort);
+        search_begin(&glpk, incumbent, SOLVER_GLPK, solver == SOLVER_AUTO, effort);
     if (!by_glpk || glpk.solver.failed || (solver == SOLVER_AUTO && !glpk.solver.converged)) {
-        search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, effort);
+        search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
         double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
-        by_glpk = by_glpk && !glpk.solver.failed && glpk.solver.ns <= bound_ns * NEAR_BOUND;
+        first_order.scale *= by_glpk ? AFTER_GLPK : 1;
+        by_glpk = by_glpk && !glpk.solver.failed &&
+                  glpk.solver.ns <= first_order.solver.ns * FIRST_ORDER_MARGIN;
         glpk.solver.bound_ns = first_order.solver.bound_ns = bound_ns;
     }
     search_schedules(by_glpk ? &glpk : &first_order, chunk);
     if (by_glpk && glpk.solver.failed) {
         if (!first_order.incumbent)
-            search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, effort);
+            search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
         search_schedules(&first_order, chunk);
     }
     double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
@@ -251,7 +257,7 @@ double search_bound(const struct problem *problem, struct effort *effort)
     struct solver_state glpk = {0}, first_order = {0};
     if (suits_glpk(problem)) {
         solver_init(&glpk, SOLVER_GLPK, problem, NULL, effort);
-        glpk.bound_only = true;
+        glpk.impatient = glpk.no_rolling = true;
         relax_for_bound(&glpk);
     }
     if (!glpk.converged) {

@@ -28,6 +28,7 @@
 
 /* An answer this far above the proven optimum has not converged. */
 #define CONVERGED 1.002
+#define HOPELESS 3
 /* Stalls are summed with rounding errors. A bound gives up this fraction of them to stay one. */
 #define ROUNDING 1e-9
 
@@ -123,8 +124,9 @@ static struct relaxation_task glpk_task(const struct solver_state *solver, struc
                                         double work)
 {
     double tolerance = terms.bounding ? BOUND_TOLERANCE : PLAN_TOLERANCE;
-    return (struct relaxation_task){terms, tolerance / sqrt(solver->effort->scale),
-                                    fmax(scaled(solver, work), LEAST_WORK)};
+    return (struct relaxation_task){.costs = terms,
+                                    .tolerance = tolerance / sqrt(solver->effort->scale),
+                                    .work = fmax(scaled(solver, work), LEAST_WORK)};
 }
 
 static bool glpk_succeeded(struct solver_state *solver, enum glpk_result result)
@@ -155,20 +157,25 @@ static void relax_rolling(struct solver_state *solver, struct cost_terms terms,
     free(found.shares);
 }
 
+static void relax_whole(struct solver_state *solver, struct cost_terms terms, double fraction,
+                        struct relaxation *relaxation)
+{
+    struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
+    task.hopeless = solver->impatient ? HOPELESS : 0;
+    glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, relaxation));
+    solver->work += relaxation->work;
+}
+
 static void relax_glpk(struct solver_state *solver, struct cost_terms terms, double fraction,
                        struct relaxation *relaxation)
 {
     bool first = solver->work <= 0;
-    fraction *= solver->bound_only ? 0.25 : 1;
-    if (solver->converged || solver->folding) {
-        struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
-        glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, relaxation));
-        solver->work += relaxation->work;
-    }
+    if (solver->converged || solver->folding)
+        relax_whole(solver, terms, fraction, relaxation);
     if (first)
         solver->converged = relaxation->ns <= relaxation->lower_ns * CONVERGED;
-    if (!solver->converged && !solver->folding && !solver->failed && !solver->bound_only &&
-        (first || !terms.bounding))
+    bool may_roll = !solver->folding && !solver->failed && !solver->no_rolling;
+    if (may_roll && !solver->converged && (first || !terms.bounding))
         relax_rolling(solver, terms, relaxation);
 }
 

@@ -12,7 +12,9 @@ struct solver_state {
     struct first_order *first_order;
     struct share *solved; /* by interval of the problem that the solver is given */
 
-    bool bound_only; /* the caller may set it: a bound is wanted, and quickly */
+    /* The caller may set these before the first answer, if it has another solver to turn to. */
+    bool impatient; /* give up on the whole model early if it is far from converging */
+    bool no_rolling;
 
     double work;          /* that GLPK has done on relaxations, in pivots times rows */
     struct share *shares; /* the last answer, by interval of `problem` */
