@@ -3,7 +3,7 @@ limit: 1003520
 chunk: 131072
 solver: glpk
 predicted: {ns: 1048674466, baseline-ns: 1048606224, bound-ns: 1048606224,
-            peak: 954368, host: 4718592, to-device: 17956864, to-host: 14286848}
+            peak: 954368, host: 4718592, to-device: 17825792, to-host: 14286848}
 moves:
   - {before: 7, offload: 2}
   - {before: 9, prefetch: 2}
@@ -199,13 +199,11 @@ moves:
   - {before: 130, prefetch: 18}
   - {before: 131, offload: 15}
   - {before: 131, prefetch: 19}
-  - {before: 132, offload: 9}
   - {before: 132, offload: 19}
   - {before: 132, prefetch: 20}
   - {before: 133, offload: 13}
   - {before: 133, offload: 20}
   - {before: 133, prefetch: 21}
-  - {before: 133, prefetch: 9}
   - {before: 134, offload: 18}
   - {before: 134, offload: 21}
   - {before: 134, prefetch: 24}
