@@ -43,8 +43,9 @@ INLINE void move_elements(struct warp *warp, const struct instruction *in, lane_
     const size_t size = element_bytes(in);
     const struct operand pointer = in->operands[write ? 0 : count];
     char *memory[LANES];
-    EACH_LANE(lanes, memory[lane] = reach(warp, in->space, lane_read(warp, &pointer, lane),
-                                          count * size, write))
+    EACH_LANE(lanes, memory[lane] =
+                         reach(warp, in->space, own_address(lane_read(warp, &pointer, lane), lane),
+                               count * size, write))
     for (unsigned i = 0; i < count; i++) {
         if (size == 1)
             move_element(warp, in, lanes, write, memory, i, 1);
@@ -106,11 +107,12 @@ INLINE void move_row(struct warp *warp, const struct instruction *in, lane_mask 
     const uint64_t offset = pointer->addend;
     uint64_t first = (wide ? addresses->u64[0] : addresses->u32[0]) + offset;
     uint64_t last = (wide ? addresses->u64[LANES - 1] : addresses->u32[LANES - 1]) + offset;
-    if (lanes == ALL_LANES && last - first == (LANES - 1) * size && first % size == 0 &&
+    const bool whole = lanes == ALL_LANES && (space == SPACE_SHARED || !is_local(first));
+    if (whole && last - first == (LANES - 1) * size && first % size == 0 &&
         rises_by(addresses, wide, (uint32_t)size)) {
         char *memory = reach_range(warp, space, first, LANES * size, write);
         memcpy(write ? memory : values, write ? values : memory, LANES * size);
-    } else if (!write && lanes == ALL_LANES && first == last && rises_by(addresses, wide, 0)) {
+    } else if (!write && whole && first == last && rises_by(addresses, wide, 0)) {
         uint64_t value = 0;
         memcpy(&value, reach(warp, space, first, size, false), size);
         for (unsigned lane = 0; lane < LANES; lane++)
@@ -118,7 +120,9 @@ INLINE void move_row(struct warp *warp, const struct instruction *in, lane_mask 
     } else {
         EACH_LANE(lanes, {
             uint64_t address = (wide ? addresses->u64[lane] : addresses->u32[lane]) + offset;
-            char *memory = reach(warp, space, address, size, write);
+            char *memory =
+                reach(warp, space, space == SPACE_SHARED ? address : own_address(address, lane),
+                      size, write);
             memcpy(write ? memory : values + lane * size, write ? values + lane * size : memory,
                    size);
         })

@@ -67,7 +67,7 @@ static void update_lane(struct warp *warp, const struct instruction *in, unsigne
 {
     const struct operand *operands = in->operands + results;
     size_t size = type_bytes(in->type);
-    uint64_t address = lane_read(warp, &operands[0], lane);
+    uint64_t address = own_address(lane_read(warp, &operands[0], lane), lane);
     reach(warp, in->space, address, size * in->vector, false);
     char *memory = reach(warp, in->space, address, size * in->vector, true);
     for (unsigned i = 0; i < in->vector; i++, memory += size) {

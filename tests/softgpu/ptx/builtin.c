@@ -6,10 +6,11 @@
 #include "failure.h"
 #include "page.h"
 
-static const char *string_at(struct warp *warp, uint64_t address)
+static const char *string_at(struct warp *warp, unsigned lane, uint64_t address)
 {
     if (!address)
         return "(null)";
+    address = own_address(address, lane);
     for (uint64_t at = address; *reach(warp, SPACE_GENERIC, at, 1, false);)
         at++;
     return (const char *)address;
@@ -26,7 +27,8 @@ static uint64_t take_argument(struct warp *warp, uint64_t *cursor, size_t size)
 }
 
 /* Prints the conversion that starts at FORMAT, and returns its length. */
-static size_t print_conversion(struct warp *warp, const char *format, uint64_t *cursor)
+static size_t print_conversion(struct warp *warp, unsigned lane, const char *format,
+                               uint64_t *cursor)
 {
     size_t flags = 1 + strspn(format + 1, "#0- +123456789.");
     size_t length = flags + strspn(format + flags, "hlzjt");
@@ -36,7 +38,7 @@ static size_t print_conversion(struct warp *warp, const char *format, uint64_t *
     if (kind && strchr("aAeEfFgG", kind))
         printf(conversion, float_decode(TYPE_F64, take_argument(warp, cursor, 8)));
     else if (kind == 's' && !is_long)
-        printf(conversion, string_at(warp, take_argument(warp, cursor, 8)));
+        printf(conversion, string_at(warp, lane, take_argument(warp, cursor, 8)));
     else if (kind == 'p' || (kind && is_long && strchr("diouxX", kind)))
         printf(conversion, take_argument(warp, cursor, 8));
     else if (kind && strchr("cdiouxX", kind))
@@ -46,13 +48,13 @@ static size_t print_conversion(struct warp *warp, const char *format, uint64_t *
     return length + (kind != '\0');
 }
 
-static uint64_t print(struct warp *warp, const uint64_t *arguments)
+static uint64_t print(struct warp *warp, unsigned lane, const uint64_t *arguments)
 {
-    uint64_t cursor = arguments[1], count = 0;
-    for (const char *format = string_at(warp, arguments[0]); *format;) {
+    uint64_t cursor = own_address(arguments[1], lane), count = 0;
+    for (const char *format = string_at(warp, lane, arguments[0]); *format;) {
         if (*format == '%') {
             count += format[1] != '%';
-            format += print_conversion(warp, format, &cursor);
+            format += print_conversion(warp, lane, format, &cursor);
         } else {
             putchar(*format++);
         }
@@ -60,21 +62,21 @@ static uint64_t print(struct warp *warp, const uint64_t *arguments)
     return count;
 }
 
-static uint64_t fail_assertion(struct warp *warp, const uint64_t *arguments)
+static uint64_t fail_assertion(struct warp *warp, unsigned lane, const uint64_t *arguments)
 {
-    fail(PTX_ASSERTION, "%s:%u: the assertion `%s` failed", string_at(warp, arguments[1]),
-         (unsigned)arguments[2], string_at(warp, arguments[0]));
+    fail(PTX_ASSERTION, "%s:%u: the assertion `%s` failed", string_at(warp, lane, arguments[1]),
+         (unsigned)arguments[2], string_at(warp, lane, arguments[0]));
 }
 
-static uint64_t allocate(struct warp *warp, const uint64_t *arguments)
+static uint64_t allocate(struct warp *warp, unsigned lane, const uint64_t *arguments)
 {
-    (void)warp;
+    (void)warp, (void)lane;
     return machine.launch->allocate(machine.launch->device, arguments[0]);
 }
 
-static uint64_t release(struct warp *warp, const uint64_t *arguments)
+static uint64_t release(struct warp *warp, unsigned lane, const uint64_t *arguments)
 {
-    (void)warp;
+    (void)warp, (void)lane;
     machine.launch->release(machine.launch->device, arguments[0]);
     return 0;
 }

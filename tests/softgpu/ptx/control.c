@@ -44,7 +44,7 @@ static void call_builtin(struct warp *warp, const struct instruction *in, unsign
         else
             arguments[i] = lane_read(warp, given, lane);
     }
-    const struct operand result = {.addend = routine->builtin(warp, arguments)};
+    const struct operand result = {.addend = routine->builtin(warp, lane, arguments)};
     if (in->list_count)
         pass(warp, lane, warp->frame, &in->operands[0], warp->frame, &result);
 }
@@ -141,8 +141,9 @@ static void run_sleep(struct warp *warp, const struct instruction *in, lane_mask
 /* The memory stays taken until the launch ends. */
 static void run_alloca(struct warp *warp, const struct instruction *in, lane_mask lanes)
 {
-    EACH_LANE(lanes, lane_write(warp, &in->operands[0], lane,
-                                (uintptr_t)arena_take(lane_read(warp, &in->operands[1], lane))))
+    uint64_t most = 0;
+    EACH_LANE(lanes, most = max_u64(most, lane_read(warp, &in->operands[1], lane)))
+    lanes_write(warp, &in->operands[0], lanes, (uintptr_t)locals_take(most));
 }
 
 void run_nothing(struct warp *warp, const struct instruction *in, lane_mask lanes)

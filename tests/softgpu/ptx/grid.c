@@ -27,6 +27,15 @@ void *arena_take(size_t bytes)
     return memory;
 }
 
+void *locals_take(size_t bytes)
+{
+    char *memory = machine.locals + machine.locals_used;
+    machine.locals_used += round_up(bytes, 64);
+    if (machine.locals_used > LOCAL_STRIDE)
+        fail(PTX_ABORTED, "it has run out of local memory");
+    return memory;
+}
+
 struct frame *frame_new(struct routine *routine, lane_mask lanes)
 {
     if (routine->free_frames_launch != machine.serial) {
@@ -39,7 +48,7 @@ struct frame *frame_new(struct routine *routine, lane_mask lanes)
     } else {
         frame = arena_take(sizeof *frame);
         frame->registers = arena_take(routine->register_bytes);
-        frame->locals = arena_take(LANES * routine->local_bytes);
+        frame->locals = locals_take(routine->local_bytes);
     }
     *frame = (struct frame){routine, frame->registers, frame->locals, .lanes = lanes};
     return frame;
@@ -158,14 +167,15 @@ static void run_grid(void *unused)
 static void machine_start(const struct ptx_launch *launch)
 {
     if (!machine.arena) {
-        machine.arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE,
+        machine.arena = mmap(NULL, ARENA_BYTES + LANES * LOCAL_STRIDE, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         xcheck(machine.arena != MAP_FAILED);
+        machine.locals = machine.arena + ARENA_BYTES;
     }
     machine.launch = launch;
     machine.serial++;
     machine.usage = (struct ptx_usage){0};
-    machine.arena_used = machine.yields = 0;
+    machine.arena_used = machine.locals_used = machine.yields = 0;
     machine.warps_per_block = (threads_per_block() + LANES - 1) / LANES;
     machine.shared_bytes = launch->kernel->routine->program->shared_end;
     number_threads();

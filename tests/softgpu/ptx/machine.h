@@ -6,11 +6,15 @@
 
 #define BARRIERS 16
 
+/* As on a GPU, a local variable has one address for all lanes: GCC's OpenMP counts on it. That is
+ * where lane 0's copy is, and the others follow at this distance, which spreads them in a cache. */
+#define LOCAL_STRIDE (((size_t)256 << 20) + 320)
+
 /* One call of a routine, by some lanes of a warp. */
 struct frame {
     struct routine *routine;
     char *registers;
-    /* Each lane has the routine's LOCAL_BYTES. */
+    /* Those of lane 0. */
     char *locals;
     /* The caller's frame or, once this one is free, the next free one. */
     struct frame *parent;
@@ -76,9 +80,9 @@ struct machine {
     unsigned warps_per_block;
     /* Of the addresses that a block's shared memory spans. */
     size_t shared_bytes;
-    /* Registers, local and shared memory are taken from here. */
-    char *arena;
-    size_t arena_used;
+    /* Registers and shared memory are taken from the first, and local memory from the second. */
+    char *arena, *locals;
+    size_t arena_used, locals_used;
     /* Zeroed memory in the arena, or NULL unless the launch is cooperative. */
     void *grid_barrier;
     /* The %tid of each warp of a block. */
@@ -138,7 +142,18 @@ const union row *special_row(const struct warp *warp, unsigned special);
 
 static inline char *local_address(const struct frame *frame, unsigned lane, uint64_t offset)
 {
-    return frame->locals + lane * frame->routine->local_bytes + offset;
+    return frame->locals + lane * LOCAL_STRIDE + offset;
+}
+
+static inline bool is_local(uint64_t address)
+{
+    return address - (uintptr_t)machine.locals < machine.locals_used;
+}
+
+/* Where ADDRESS leads in LANE. */
+static inline uint64_t own_address(uint64_t address, unsigned lane)
+{
+    return is_local(address) ? address + lane * LOCAL_STRIDE : address;
 }
 
 static inline uint64_t lane_read(struct warp *warp, const struct operand *operand, unsigned lane)
@@ -151,7 +166,7 @@ static inline uint64_t lane_read(struct warp *warp, const struct operand *operan
     case OPERAND_PREDICATE:
         return predicate_lanes(warp, operand) >> lane & 1;
     case OPERAND_LOCAL:
-        return (uintptr_t)local_address(warp->frame, lane, operand->addend);
+        return (uintptr_t)local_address(warp->frame, 0, operand->addend);
     case OPERAND_ARGUMENT:
         return (uintptr_t)machine.launch->arguments + operand->addend;
     case OPERAND_SPECIAL:
@@ -198,6 +213,8 @@ uint64_t reduce_pair(const struct instruction *in, uint64_t old, uint64_t value)
 
 /* Memory that lasts until the launch ends. */
 void *arena_take(size_t bytes);
+/* The same for local memory: BYTES for each lane. */
+void *locals_take(size_t bytes);
 
 struct frame *frame_new(struct routine *routine, lane_mask lanes);
 /* LANES are done with FRAME. */

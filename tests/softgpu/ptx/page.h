@@ -36,14 +36,17 @@ static inline bool is_shared(const struct warp *warp, uint64_t generic)
 /* Whether BYTES at a generic address are the interpreter's own: local, shared or arguments. */
 static inline bool is_on_chip(uint64_t generic, size_t bytes)
 {
-    uint64_t local = generic - (uintptr_t)machine.arena;
+    uint64_t taken = generic - (uintptr_t)machine.arena;
+    uint64_t local = generic - (uintptr_t)machine.locals;
     uint64_t argument = generic - (uintptr_t)machine.launch->arguments;
-    return (local < machine.arena_used && bytes <= machine.arena_used - local) ||
+    return (local < LANES * LOCAL_STRIDE - bytes) ||
+           (taken < machine.arena_used && bytes <= machine.arena_used - taken) ||
            (argument < machine.launch->argument_bytes &&
             bytes <= machine.launch->argument_bytes - argument);
 }
 
-/* Checks and counts an access to BYTES at ADDRESS in SPACE, and returns where they are. */
+/* Checks and counts an access to BYTES at ADDRESS in SPACE, and returns where they are. An address
+ * that may be local goes through own_address first. */
 char *reach_range(const struct warp *warp, enum space space, uint64_t address, size_t bytes,
                   bool write);
 /* The same for one value, which must be aligned to its size. */

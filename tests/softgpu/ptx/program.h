@@ -17,7 +17,7 @@
 #define ROUTINE_ADDRESS ((uint64_t)0xc0de << 48)
 
 /* What a call to an undefined routine with a known name does for one lane. */
-typedef uint64_t builtin_function(struct warp *warp, const uint64_t *arguments);
+typedef uint64_t builtin_function(struct warp *warp, unsigned lane, const uint64_t *arguments);
 
 /* A kernel or a device function. */
 struct routine {

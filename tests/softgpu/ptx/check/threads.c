@@ -15,6 +15,12 @@ static const struct {
     {"", "redux.sync.max.u32 r0, id, -1;", 31, 79},
     {"", "setp.lt.u32 p0, id, 50; bar.red.popc.u32 r0, 0, p0;", 50, 50},
     {"", "atom.inc.u32 r1, [out+4096], 6; bar.sync 0; ld.u32 r0, [out+4096];", 3, 3},
+    /* Lane 0's address of a local variable leads each lane to its own. */
+    {"",
+     "{ .local .u32 own; st.local.u32 [own], id; cvta.local.u64 d1, own; mov.b64 {r1, r2}, d1;"
+     "shfl.sync.idx.b32 r1, r1, 0, 31, -1; shfl.sync.idx.b32 r2, r2, 0, 31, -1;"
+     "mov.b64 d1, {r1, r2}; ld.u32 r0, [d1]; }",
+     1, 70},
     /* Threads that have ended do not hold a barrier up. */
     {".shared .u32 s;",
      "sub.u32 r1, id, 20; setp.lt.u32 p0, r1, 44; @p0 exit;"
