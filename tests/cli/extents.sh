@@ -70,6 +70,7 @@ contains plan.yaml '^frugal-plan: 2$'
 contains plan.yaml '^  moves: \[\]$'
 lacks plan.yaml 'step: [0-9]+, buffer: 0'
 holds "$(iteration_ns) == 9600 && $(figure bound-ns plan.yaml) >= 8 * 9600"
+contains summary 'an iteration is within 0.00% of its own bound'
 contains summary 'in place: step 3 \(triad\) and 7 more of that name, with up to 9.38 KiB on the host, adding 74.40 us'
 plan triad.yaml --limit 50% --host-limit 11000
 holds "$(figure host out) <= 11000"

@@ -188,6 +188,7 @@ START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
     ck_assert_uint_gt(plan.loop.steps, 0);
     ck_assert_msg(extent_simulate_loop(&plan, &ns, &fault), "%s", fault.text);
     ck_assert_double_eq(ns, plan.loop.ns);
+    ck_assert_double_le(plan.loop.bound_ns, ns + 1);
     plan_free(&plan);
 }
 

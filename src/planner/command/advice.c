@@ -87,7 +87,7 @@ void advise_on_plan(const struct plan *plan, const struct request *request)
     if (slow && request->effort.deadline <= 0)
         stalls_report_link(plan);
     if (in_place != NO_STEP || waiting != NO_STEP)
-        culprits_advise(profile, in_place != NO_STEP ? in_place : waiting);
+        culprits_advise(profile, in_place != NO_STEP ? in_place : waiting, plan->limit);
 
     uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, request->options) : 0;
     if (fitting > plan->limit &&
@@ -156,7 +156,7 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
     if (*request->hint.text)
         return;
     if (least.step != NO_STEP && !in_place)
-        culprits_advise(profile, least.step);
+        culprits_advise(profile, least.step, options->limit);
     if (least.step != NO_STEP && !in_place && options->limit > profile->fixed)
         message("%s", profile->device.in_place
                           ? "without --no-in-place, the step would run with the rest of its "

@@ -153,14 +153,21 @@ static void advise_ranges(const struct profile *profile)
     free(command);
 }
 
-void culprits_advise(const struct profile *profile, uint32_t step)
+static bool is_foreach(const struct profile *profile, uint32_t step)
 {
-    if (strstr(profile->steps[step].name, "multi_tensor_apply")) {
+    return strstr(profile->steps[step].name, "multi_tensor_apply");
+}
+
+void culprits_advise(const struct profile *profile, uint32_t step, uint64_t limit)
+{
+    bool foreach = is_foreach(profile, step);
+    for (uint32_t other = 0; !foreach && other < profile->step_count; other++)
+        foreach =
+            profile->fixed + facts_step_bytes(profile, other) > limit && is_foreach(profile, other);
+    if (foreach)
         message("multi_tensor_apply updates many tensors in one launch: give the optimizer "
                 "foreach=False, as in torch.optim.AdamW(model.parameters(), foreach=False)");
-        return;
-    }
-    if (profile->ranges || !has_large_buffer(profile, step))
+    if (profile->ranges || is_foreach(profile, step) || !has_large_buffer(profile, step))
         return;
     advise_ranges(profile);
     for (const struct framework *row = frameworks; row < frameworks + ARRAY_COUNT(frameworks);

@@ -13,7 +13,8 @@ char *culprit_buffer(const struct profile *profile, uint32_t buffer);
 /* A line for each of the sites that allocated most of what STEP uses. */
 void culprits_list(const struct profile *profile, uint32_t step);
 
-/* A line for each change to the program or its recording that would make STEP need less at once. */
-void culprits_advise(const struct profile *profile, uint32_t step);
+/* A line for each change to the program or its recording that would make STEP, or another that
+ * passes LIMIT, need less at once. */
+void culprits_advise(const struct profile *profile, uint32_t step, uint64_t limit);
 
 #endif

@@ -23,7 +23,8 @@ struct minimum extent_minimum(const struct profile *profile, const struct planne
  * place in no other steps. */
 double extent_bound(const struct plan *plan, struct effort *effort);
 
-/* The least that STEP can take in place, however its extents are placed. */
-double extent_least_ns(const struct extents *extents, uint32_t step);
+/* The same for an iteration of PLAN's loop, with PLAN's chunk; or 0 if none is proven. */
+double extent_loop_bound(const struct plan *plan, const struct planner_options *options,
+                         struct effort *effort);
 
 #endif

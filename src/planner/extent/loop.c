@@ -1,5 +1,4 @@
 /* The steady state and the exported model of a plan with extents. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/message.h"
@@ -28,21 +27,12 @@ double extent_loop_baseline(const struct plan *plan)
     return ns;
 }
 
-/* To the core, work in place is part of a step's own time, and its placement is given. So its
- * baseline and bound do not hold for an iteration that has any. */
-static void correct_for_in_place(const struct extents *extents, struct plan *plan)
+static bool loop_works_in_place(const struct plan *plan)
 {
-    bool any = false;
-    double link_ns = 0;
-    for (uint32_t step = plan->loop.first; step < plan->loop.first + plan->loop.steps; step++) {
-        double least_ns = extent_least_ns(extents, step);
-        any |= extents->loads[step].in_place > 0;
-        link_ns += least_ns > plan->profile.steps[step].ns ? least_ns : 0;
-    }
-    if (any) {
-        plan->loop.baseline_ns = extent_loop_baseline(plan);
-        plan->loop.bound_ns = floor(link_ns);
-    }
+    for (size_t i = 0; i < plan->in_place.count; i++)
+        if (plan->in_place.items[i].before - plan->loop.first < plan->loop.steps)
+            return true;
+    return false;
 }
 
 void extent_plan_loop(struct plan *plan, const struct planner_options *options,
@@ -58,8 +48,12 @@ void extent_plan_loop(struct plan *plan, const struct planner_options *options,
     free(plan->loop.away.items);
     free(plan->loop.moves.items);
     plan->loop = translate_loop_up(&extents);
-    correct_for_in_place(&extents, plan);
     extents_free(&extents);
+    /* To the core, work in place is part of a step's own time, and its placement is given. */
+    if (loop_works_in_place(plan)) {
+        plan->loop.baseline_ns = extent_loop_baseline(plan);
+        plan->loop.bound_ns = extent_loop_bound(plan, options, effort);
+    }
 }
 
 bool extent_simulate_loop(const struct plan *plan, double *ns, struct timeline_fault *fault)
