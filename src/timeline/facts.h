@@ -6,19 +6,13 @@
 
 #include "format/profile.h"
 
+/* With every buffer whole, whatever the footprints. */
 struct facts {
     double baseline_ns; /* the steps and the idle time between them */
     uint64_t peak;      /* held if nothing moves, `fixed` included */
-    union {
-        uint64_t
-            minimum; /* the least limit with every buffer whole: `fixed` and the largest step */
-        uint64_t floor;
-    };
+    uint64_t minimum;   /* the least limit that every step fits: `fixed` and the largest */
     uint32_t peak_step; /* the first step to reach each; NO_STEP if none uses a buffer */
-    union {
-        uint32_t minimum_step;
-        uint32_t floor_step;
-    };
+    uint32_t minimum_step;
 };
 
 struct facts facts_of(const struct profile *profile, const uint32_t *order);

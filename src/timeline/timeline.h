@@ -44,6 +44,4 @@ struct timeline_observer {
 bool timeline_simulate(const struct plan *plan, const struct timeline_observer *observer,
                        struct predicted *predicted, struct timeline_fault *fault);
 
-#define timeline_price timeline_simulate
-
 #endif
