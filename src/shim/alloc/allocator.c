@@ -13,12 +13,12 @@
 #include "shim/record/recorder.h"
 #include "shim/replay/player.h"
 
-static uint64_t live_bytes, movable_bytes;
+static uint64_t live_bytes, pageable_bytes;
 
 /* What must be in the store with SIZE more allocated. A swap needs room for chunks in transit. */
 static uint64_t overflow_with(uint64_t size)
 {
-    uint64_t total = movable_bytes + size, budget = residency_budget();
+    uint64_t total = pageable_bytes + size, budget = residency_budget();
     return total <= budget ? 0 : total - budget + 2 * shim.chunk;
 }
 
@@ -30,6 +30,14 @@ static bool store_allows(uint64_t bytes)
     return bytes <= store_limit(&source);
 }
 
+static bool reserve_store(uint64_t bytes)
+{
+    CUstreamCaptureMode mode = shim_enter_context();
+    bool reserved = store_reserve(bytes);
+    shim_leave_context(mode);
+    return reserved;
+}
+
 /* The allocation is where a program expects to hear of a shortage. A plan has been checked already,
  * and may count on buffers that are allocated long before they hold anything. But a buffer that is
  * larger than the budget needs the store as soon as it is used, so that memory is taken now. */
@@ -39,7 +47,7 @@ static bool store_has_room(uint64_t size)
     bool oversized = size > budget;
     if (shim.status->planned)
         overflow = oversized ? size - budget : 0;
-    if (store_allows(overflow) && (!oversized || store_reserve(min_u64(overflow, size))))
+    if (store_allows(overflow) && (!oversized || reserve_store(min_u64(overflow, size))))
         return true;
     const char *source;
     uint64_t limit = store_limit(&source);
@@ -57,8 +65,8 @@ static struct paged_buffer *find_range(uint64_t bytes, const struct tracked_stre
     return buffer ? buffer : arena_allocate(size);
 }
 
-static CUresult allocate_movable(uint64_t bytes, struct name *site,
-                                 const struct tracked_stream *tracked, CUdeviceptr *address)
+static CUresult allocate_pageable(uint64_t bytes, struct name *site,
+                                  const struct tracked_stream *tracked, CUdeviceptr *address)
 {
     static uint32_t next_id;
     struct paged_buffer *buffer;
@@ -69,7 +77,7 @@ static CUresult allocate_movable(uint64_t bytes, struct name *site,
     buffer->live = (struct live_buffer){.bytes = bytes, .site = site->text};
     buffer->id = next_id++;
     buffer->freed = buffer->digested = false;
-    movable_bytes += buffer->size;
+    pageable_bytes += buffer->size;
     DL_APPEND2(arena.live, buffer, arena_prev, arena_next);
     residency_touch(buffer);
     recorder_allocate(buffer, site);
@@ -87,7 +95,7 @@ static CUresult allocate(uint64_t bytes, const struct tracked_stream *tracked, C
         return shim.error;
     if (callsite_is_resident(bytes))
         return unpaged_allocate(bytes, tracked, address);
-    return allocate_movable(bytes, site, tracked, address);
+    return allocate_pageable(bytes, site, tracked, address);
 }
 
 CUresult allocator_allocate(uint64_t bytes, struct tracked_stream *tracked, CUdeviceptr *address)
@@ -117,7 +125,7 @@ static struct fence order_free(struct tracked_stream *tracked)
 static void end_life(struct paged_buffer *buffer)
 {
     live_bytes -= buffer->live.bytes;
-    movable_bytes -= buffer->size;
+    pageable_bytes -= buffer->size;
     DL_DELETE2(arena.live, buffer, arena_prev, arena_next);
     pointer_scan_forget(buffer);
     working_set_forget_hidden(buffer);
@@ -125,7 +133,7 @@ static void end_life(struct paged_buffer *buffer)
     player_release(buffer);
 }
 
-static CUresult free_movable(struct paged_buffer *buffer, struct tracked_stream *tracked)
+static CUresult free_pageable(struct paged_buffer *buffer, struct tracked_stream *tracked)
 {
     buffer->freed = true;
     while (buffer->references && shim_wait("another thread's use of a freed buffer"))
@@ -137,7 +145,7 @@ static CUresult free_movable(struct paged_buffer *buffer, struct tracked_stream 
         peer_wait();
 
     end_life(buffer);
-    /* After a failure another thread may still name it, so its record must stay. */
+    /* After a failure another thread may still reference it, so its record must stay. */
     if (shim.error)
         return shim.error;
     pager_forget(buffer);
@@ -149,7 +157,7 @@ CUresult allocator_free(CUdeviceptr address, struct tracked_stream *tracked)
 {
     struct paged_buffer *buffer = arena_find(address);
     if (buffer && buffer->address == address)
-        return free_movable(buffer, tracked);
+        return free_pageable(buffer, tracked);
 
     struct unpaged *unpaged = unpaged_find(address);
     if (!unpaged || unpaged->freed)

@@ -1,4 +1,4 @@
-/* The program's allocations in the managed context: movable buffers and fixed blocks. */
+/* The program's allocations in the managed context: pageable buffers and unpaged ones. */
 #ifndef FRUGAL_SHIM_ALLOC_ALLOCATOR_H
 #define FRUGAL_SHIM_ALLOC_ALLOCATOR_H
 

@@ -1,6 +1,6 @@
-/* Blocks: allocations that never move, being small or picked by --resident. They are the driver's
- * own, so all that it allows with them works. Small ones are kept for reuse when freed, since the
- * driver's free waits for the whole device, the mover's copies included. */
+/* Unpaged allocations: those that never move, being small or picked by --resident. They are the
+ * driver's own, so all that it allows with them works. Small ones are kept for reuse when freed,
+ * since the driver's free waits for the whole device, the mover's copies included. */
 #ifndef FRUGAL_SHIM_ALLOC_UNPAGED_H
 #define FRUGAL_SHIM_ALLOC_UNPAGED_H
 
@@ -20,10 +20,10 @@ struct unpaged {
 CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked,
                           CUdeviceptr *address);
 
-/* The block that starts at ADDRESS, freed or not; or NULL. */
+/* The allocation that starts at ADDRESS, freed or not; or NULL. */
 struct unpaged *unpaged_find(CUdeviceptr address);
 
-/* The live block that ADDRESS points into, or NULL. Asks the driver. */
+/* The live one that ADDRESS points into, or NULL. Asks the driver. */
 struct unpaged *unpaged_containing(CUdeviceptr address);
 
 /* FREED_AT is the free's place in its stream, if it has one. May wait. */

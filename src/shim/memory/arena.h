@@ -1,4 +1,4 @@
-/* The one range of addresses in which all movable buffers lie, so that telling whether a word
+/* The one range of addresses in which all pageable buffers lie, so that telling whether a word
  * points at one takes a subtraction and a load. */
 #ifndef FRUGAL_SHIM_MEMORY_ARENA_H
 #define FRUGAL_SHIM_MEMORY_ARENA_H

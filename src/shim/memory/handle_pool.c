@@ -1,5 +1,7 @@
 #include "shim/memory/handle_pool.h"
 
+#define FEW_HANDLES 16
+
 /* How many of the first COUNT idle handles have at most SIZE bytes. */
 static size_t count_up_to(const struct handle_pool *pool, size_t count, uint64_t size)
 {
@@ -14,14 +16,19 @@ static size_t count_up_to(const struct handle_pool *pool, size_t count, uint64_t
     return low;
 }
 
+/* Each handle of a backing costs its own mapping calls, which take as long as copying a granule. */
+static size_t most_handles(uint64_t size)
+{
+    return min_u64(max_u64(FEW_HANDLES, size / shim.granularity / 2), BACKING_MOST_HANDLES);
+}
+
 /* Picks the largest handles that fit in SIZE. `bytes` is what they leave. */
 static struct supply join(const struct handle_pool *pool, uint64_t size)
 {
     struct supply supply = {.action = SUPPLY_TAKE, .bytes = size};
     size_t below = pool->count;
-    while (supply.count < BACKING_MOST_HANDLES &&
-           (below = count_up_to(pool, below, supply.bytes))) {
-        supply.items[supply.count++] = --below;
+    while (supply.count < most_handles(size) && (below = count_up_to(pool, below, supply.bytes))) {
+        supply.items[supply.count++] = (uint32_t)--below;
         supply.bytes -= pool->idle[below]->size;
     }
     return supply;
@@ -43,7 +50,8 @@ static struct supply release(const struct handle_pool *pool, uint64_t excess,
     for (size_t i = 0; i < pool->count; i++) {
         size_t index = enough + i < pool->count ? enough + i : pool->count - 1 - i;
         if (can_release(pool, index, spared))
-            return (struct supply){.action = SUPPLY_RELEASE, .items = {index}, .count = 1};
+            return (struct supply){
+                .action = SUPPLY_RELEASE, .items = {(uint32_t)index}, .count = 1};
     }
     return (struct supply){.action = SUPPLY_WAIT};
 }
@@ -56,7 +64,7 @@ struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, 
         return (struct supply){.action = SUPPLY_WAIT};
 
     struct supply joined = join(pool, size);
-    if (joined.bytes && (total + size <= ceiling || joined.count == BACKING_MOST_HANDLES))
+    if (joined.bytes && (total + size <= ceiling || joined.count == most_handles(size)))
         joined = (struct supply){.bytes = size};
     if (total + joined.bytes > ceiling)
         return release(pool, total + joined.bytes - ceiling, &joined);

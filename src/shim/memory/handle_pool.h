@@ -8,8 +8,7 @@
 
 #include "shim/memory/vmm.h"
 
-/* Each handle of a backing costs its own mapping calls. */
-#define BACKING_MOST_HANDLES 6
+#define BACKING_MOST_HANDLES 128
 
 /* All zeros is empty. */
 struct handle_pool {
@@ -21,8 +20,8 @@ struct handle_pool {
 /* The next thing to do for a backing. It is valid until the pool changes. */
 struct supply {
     enum { SUPPLY_WAIT, SUPPLY_TAKE, SUPPLY_CREATE, SUPPLY_RELEASE } action;
-    uint64_t bytes;                     /* to create */
-    size_t items[BACKING_MOST_HANDLES]; /* indexes into `idle`, descending: to take, or release */
+    uint64_t bytes;                       /* to create */
+    uint32_t items[BACKING_MOST_HANDLES]; /* indexes into `idle`, descending: to take, or release */
     size_t count;
 };
 

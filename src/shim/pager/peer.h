@@ -1,4 +1,5 @@
-/* Work in other contexts and on other devices. It is not followed, so what it names stays put. */
+/* Work in other contexts and on other devices. It is not followed, so its buffers are
+ * non-evictable. */
 #ifndef FRUGAL_SHIM_PAGER_PEER_H
 #define FRUGAL_SHIM_PAGER_PEER_H
 
