@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Memory stays near what is needed, and a shortage or a wait stays with the call that meets it.
+# shellcheck source=tests/paging/lib.sh
+. "${FRUGAL_SOURCE:?}/tests/paging/lib.sh"
+
+fewer_seeds 3
+
+# Buffers that vary in size do not pile up, however much room there is.
+at_share 100 paging varied
+same frugal-run --limit auto -- paging varied
+check "card[peak] <= peak * 5 / 4"
+
+# Once they have been seen, varied sizes need few new handles.
+limit=$((peak / 2))
+declare -A warm
+for turns in 20 40; do
+    plain paging varied period=5 turns=$turns
+    page -- paging varied period=5 turns=$turns
+    ((turns == 40)) || load warm card.yaml
+done
+really_paged
+echo "handles created in 20 turns: first ${warm[cuMemCreate]}, then" \
+    $((card[cuMemCreate] - warm[cuMemCreate]))
+check "card[cuMemCreate] - warm[cuMemCreate] < warm[cuMemCreate] / 4"
+
+# Page-locked memory follows the part that does not fit.
+at_share 90 paging reread
+page -- paging reread
+check "report[host] <= 3 * (peak - limit)"
+
+# Another process fills the card. The work goes on with what there is, or in place.
+crowded() {
+    rm -f card
+    SOFTGPU_CARD=$PWD/card SOFTGPU_CAPACITY=2MiB same frugal-run --limit 1MiB "${@:3}" -- \
+        paging neighbour early="$2"
+    contains err "^beside: $1\$"
+}
+SOFTGPU_CAPACITY=2MiB plain paging neighbour
+each_schedule crowded 0 0
+each_schedule crowded 0 2 --no-in-place
+# With neither, that call fails and a later one succeeds.
+each_schedule crowded 2 0 --no-in-place
+contains err '^frugal-run: .*(card has no room|out of device memory)'
+
+# One thread waits for room that gated work holds. The other opens the gate.
+plain paging gated
+profile -- paging gated
+limit=$((fixed + 3 * 65536))
+page -- paging gated
+check "report[in-place-steps] == 0"
+# If the gate waits for that very call, the call gives up on the room.
+page -- paging gated alone=1
+contains err '^frugal-run: .*waited in vain for room'
+
+# With one hardware connection, or digests that wait for the running kernel, a replay keeps its pace.
+at_share 50 paging train turns=2
+profile -- paging train turns=2
+plan
+replay -- paging train turns=2
+usual=$(elapsed)
+for setting in CUDA_DEVICE_MAX_CONNECTIONS=1 SOFTGPU_DIGESTS_WAIT=1; do
+    same env $setting frugal-run plan.yaml -- paging train turns=2
+    at_most 1.1 "$usual"
+done
