@@ -7,9 +7,15 @@
 
 struct advisor {
     struct follower *follower;
+    struct footprint_advisor *footprints; /* NULL unless the profile has ranges */
+    struct pieces pieces;
     struct audit audit;
     struct trust trust;
     enum advice_mode mode;
+    /* The plan has no moves and all that was allocated has fitted, so launches are only followed.
+     */
+    bool dormant;
+    uint64_t live_bytes;
     struct advice held; /* what is left of a move that found no room; no buffer if none */
     double ns_per_byte; /* the profile's mean, for steps that it lacks */
     struct lookahead lookahead;
@@ -24,19 +30,32 @@ static double mean_ns_per_byte(const struct profile *profile)
     return ns / bytes;
 }
 
+static bool start_ranges(struct advisor *advisor, const struct plan *plan)
+{
+    advisor->footprints = footprint_advisor_new(advisor->follower);
+    return advisor->footprints &&
+           (!plan->footprints ||
+            pieces_init(&advisor->pieces, advisor->follower, advisor->footprints));
+}
+
 struct advisor *advisor_new(const struct plan *plan, struct pager_view pager)
 {
     struct advisor *advisor = calloc(1, sizeof *advisor);
     if (!advisor)
         return NULL;
     advisor->follower = follower_new(plan);
-    if (!advisor->follower ||
-        !lookahead_init(&advisor->lookahead, advisor->follower, &advisor->audit)) {
+    if (!advisor->follower || (plan->profile.ranges && !start_ranges(advisor, plan)) ||
+        !lookahead_init(&advisor->lookahead, advisor->follower, &advisor->audit,
+                        &advisor->pieces)) {
         advisor_free(advisor);
         return NULL;
     }
     audit_init(&advisor->audit, plan, pager);
-    trust_init(&advisor->trust, advisor->follower, &advisor->audit);
+    bool can_adapt = !plan->footprints || !plan->profile.ranges || advisor->pieces.first_key;
+    trust_init(&advisor->trust, advisor->follower, &advisor->audit, can_adapt);
+    advisor->follower->muted = advisor->dormant = !plan->moves.count && !plan->loop.moves.count &&
+                                                  !plan->in_place.count &&
+                                                  pager.limit >= plan->limit;
     advisor->ns_per_byte = mean_ns_per_byte(&plan->profile);
     return advisor;
 }
@@ -46,20 +65,57 @@ void advisor_free(struct advisor *advisor)
     if (!advisor)
         return;
     lookahead_free(&advisor->lookahead);
+    pieces_free(&advisor->pieces);
+    footprint_advisor_free(advisor->footprints);
     follower_free(advisor->follower);
     free(advisor);
+}
+
+static void adopt(struct advisor *advisor, struct live_buffer *buffer)
+{
+    audit_adopt(&advisor->audit, buffer);
+    lookahead_note_prefetch(&advisor->lookahead, buffer);
+}
+
+/* Ends the dormancy once the live buffers no longer fit. */
+static void wake_if_needed(struct advisor *advisor)
+{
+    const struct buffer_map *map = &advisor->follower->map;
+    if (!advisor->dormant || advisor->live_bytes <= audit_budget(&advisor->audit))
+        return;
+    advisor->dormant = advisor->follower->muted = false;
+    for (uint32_t i = 0; i < map->bound_count; i++) {
+        struct live_buffer *buffer = map->bindings[map->bound[i]].live;
+        if (!buffer->used)
+            continue;
+        for (uint32_t piece = 0; piece < pieces_count(advisor->audit.plan, buffer); piece++)
+            adopt(advisor, &buffer->pieces[piece]);
+        if (!buffer->pieces)
+            adopt(advisor, buffer);
+    }
 }
 
 void advisor_allocate(struct advisor *advisor, struct live_buffer *buffer)
 {
     follower_allocate(advisor->follower, buffer);
+    pieces_split(&advisor->pieces, buffer);
+    advisor->live_bytes += audit_size(&advisor->audit, buffer);
+    wake_if_needed(advisor);
 }
 
 void advisor_release(struct advisor *advisor, struct live_buffer *buffer)
 {
     if (advisor->held.buffer == buffer)
         advisor->held.buffer = NULL;
-    audit_release(&advisor->audit, buffer);
+    advisor->live_bytes -= audit_size(&advisor->audit, buffer);
+    for (uint32_t i = 0; i < pieces_count(advisor->audit.plan, buffer); i++) {
+        audit_release(&advisor->audit, &buffer->pieces[i]);
+        lookahead_release(&advisor->lookahead, &buffer->pieces[i]);
+    }
+    if (!buffer->pieces)
+        audit_release(&advisor->audit, buffer);
+    free(buffer->pieces);
+    buffer->pieces = NULL;
     lookahead_release(&advisor->lookahead, buffer);
     follower_release(advisor->follower, buffer);
 }
@@ -81,7 +137,8 @@ static bool make_held_move(struct advisor *advisor, bool may_evict)
         if (outcome == CHUNK_NO_ROOM)
             return false;
         if (outcome == CHUNK_MOVED && advice->direction == TO_DEVICE)
-            lookahead_note_prefetch(&advisor->lookahead, advice->buffer);
+            lookahead_note_prefetch(&advisor->lookahead,
+                                    piece_or_whole(advice->buffer, advice->first));
     }
     return true;
 }
@@ -97,6 +154,8 @@ static void force_planned_moves(struct advisor *advisor, bool only_for_now)
 
 void advisor_advance(struct advisor *advisor)
 {
+    if (advisor->dormant)
+        return;
     if (advisor->mode == ADVICE_ADAPTED)
         lookahead_advance(&advisor->lookahead);
     /* A prefetch without room waits: the plan may count on a free that is about to come. */
@@ -144,9 +203,25 @@ static void change_mode(struct advisor *advisor, enum advice_mode mode)
     follower->recovery_owed = true;
 }
 
+/* Sets `touched` for the launch's arguments and for the buffers that it reaches without them. */
+static void advise_footprints(struct advisor *advisor, struct arguments arguments)
+{
+    uint32_t cursor = 0;
+    for (size_t i = 0; i < arguments.count; i++)
+        arguments.buffers[i]->touched = footprint_advise(advisor->footprints, arguments.buffers[i]);
+    for (struct live_buffer *hidden;
+         (hidden = footprint_next_hidden(advisor->footprints, &cursor));) {
+        hidden->offsets = (struct offsets){0};
+        hidden->touched = footprint_advise(advisor->footprints, hidden);
+    }
+}
+
 bool advisor_step(struct advisor *advisor, const struct launch_view *launch)
 {
     struct arguments arguments = launch->arguments;
+    if (advisor->dormant)
+        return follower_step(advisor->follower, launch->signature, launch->name, arguments.buffers,
+                             arguments.count);
     if (advisor->mode == ADVICE_REPLAYED)
         force_planned_moves(advisor, false);
     for (size_t i = 0; i < arguments.count; i++)
@@ -155,13 +230,16 @@ bool advisor_step(struct advisor *advisor, const struct launch_view *launch)
                                  arguments.buffers, arguments.count);
     change_mode(advisor, trust_choose(&advisor->trust, advisor->mode, arguments));
 
+    double ns = estimate_ns(advisor, arguments);
+    if (advisor->footprints && advisor->audit.plan->footprints)
+        advise_footprints(advisor, arguments);
+    arguments = pieces_for_launch(&advisor->pieces, arguments);
     lookahead_step(&advisor->lookahead, arguments, advisor->mode == ADVICE_ADAPTED);
     if (advisor->mode == ADVICE_REPLAYED)
         force_planned_moves(advisor, true);
     const struct step *step = taken_step(advisor->follower);
-    uint64_t demanded = audit_step(&advisor->audit, arguments, estimate_ns(advisor, arguments),
-                                   step && step->kind == STEP_TO_HOST);
-    trust_judge(&advisor->trust, advisor->mode, demanded);
+    audit_step(&advisor->audit, arguments, ns, step && step->kind == STEP_TO_HOST);
+    trust_judge(&advisor->trust, advisor->mode);
     return on_plan;
 }
 
@@ -190,14 +268,7 @@ static bool uses_in_part(const struct plan *plan, uint32_t number, const struct 
     for (size_t i = 0; i < in_place.count; i++)
         if (in_place.items[i].buffer == use->buffer)
             return true;
-    if (!plan->footprints || !use->footprint)
-        return false;
-    for (size_t i = 0; i < use->footprint->range_count; i++) {
-        struct chunk_cursor at = {.range = &use->footprint->ranges[i], .chunk = plan->chunk};
-        if (chunk_cursor_next(&at) && at.end - at.first >= plan_chunk_count(plan, use->buffer))
-            return false;
-    }
-    return true;
+    return !plan_use_is_whole(plan, use);
 }
 
 bool advisor_needs_soon(const struct advisor *advisor, uint64_t bytes)
@@ -205,7 +276,7 @@ bool advisor_needs_soon(const struct advisor *advisor, uint64_t bytes)
     const struct plan *plan = advisor->audit.plan;
     const struct profile *profile = &plan->profile;
     const struct step *coming = follower_expected(advisor->follower);
-    if (!coming || advisor->mode != ADVICE_REPLAYED)
+    if (!coming || advisor->dormant || advisor->mode != ADVICE_REPLAYED)
         return true;
     uint32_t number = (uint32_t)(coming - profile->steps);
     uint64_t size = round_up(bytes, profile->device.granularity);
@@ -226,6 +297,11 @@ enum advice_mode advisor_mode(const struct advisor *advisor)
 const struct follower *advisor_follower(const struct advisor *advisor)
 {
     return advisor->follower;
+}
+
+const struct footprint_advisor *advisor_footprints(const struct advisor *advisor)
+{
+    return advisor->footprints;
 }
 
 uint64_t advisor_next_use(const struct advisor *advisor, const struct live_buffer *buffer)

@@ -6,7 +6,7 @@
 #ifndef FRUGAL_MATCH_ADVISOR_H
 #define FRUGAL_MATCH_ADVISOR_H
 
-#include "match/follow.h"
+#include "match/footprint_advice.h"
 #include "match/pager_view.h"
 
 struct advisor;
@@ -40,6 +40,9 @@ bool advisor_needs_soon(const struct advisor *advisor, uint64_t bytes);
 enum advice_mode advisor_mode(const struct advisor *advisor);
 
 const struct follower *advisor_follower(const struct advisor *advisor);
+
+/* NULL unless the profile has ranges. */
+const struct footprint_advisor *advisor_footprints(const struct advisor *advisor);
 
 /* For the pager's own evictions, unless advice is withheld: steps to BUFFER's next use. */
 uint64_t advisor_next_use(const struct advisor *advisor, const struct live_buffer *buffer);

@@ -24,10 +24,16 @@ enum chunk_move audit_move(struct audit *audit, const struct advice *advice, boo
 {
     struct live_buffer *buffer = advice->buffer;
     uint64_t room = audit_room(audit), chunk = audit->plan->chunk;
-    enum chunk_move outcome = audit->pager.move(audit->pager.context, advice, may_evict);
+    struct advice move = *advice;
+    if (buffer->whole) {
+        move.buffer = buffer->whole;
+        move.first = (uint32_t)(buffer - buffer->whole->pieces);
+    }
+    enum chunk_move outcome = audit->pager.move(audit->pager.context, &move, may_evict);
     if (outcome != CHUNK_MOVED)
         return outcome;
-    uint64_t bytes = min_u64(chunk, audit_size(audit, buffer) - advice->first * chunk);
+    uint64_t bytes = min_u64(chunk, audit_size(audit, move.buffer) - move.first * chunk);
+    buffer = piece_or_whole(move.buffer, move.first);
     if (advice->direction == TO_HOST) {
         link_model_evict(&audit->advised, &buffer->advised, bytes);
     } else {
@@ -106,9 +112,9 @@ static double page_on_demand(struct audit *audit, struct arguments arguments, ui
     return ready;
 }
 
-uint64_t audit_step(struct audit *audit, struct arguments arguments, double ns, bool blocks)
+void audit_step(struct audit *audit, struct arguments arguments, double ns, bool blocks)
 {
-    uint64_t budget = audit_budget(audit), room = audit_room(audit), demanded = 0, total = 0;
+    uint64_t budget = audit_budget(audit), room = audit_room(audit), total = 0;
     double ready = 0, saved = audit->on_demand.end - audit->advised.end;
     for (size_t i = 0; i < arguments.count; i++) {
         struct live_buffer *buffer = arguments.buffers[i];
@@ -118,7 +124,7 @@ uint64_t audit_step(struct audit *audit, struct arguments arguments, double ns, 
         uint64_t missing = size - min_u64(size, resident);
         room = take_room(audit, room, missing);
         ready = later(ready, page_in(&audit->advised, buffer, &buffer->advised, missing, room));
-        demanded += buffer->holds_data && !buffer->sampled ? missing : 0;
+
         total += size;
     }
     link_model_step(&audit->advised, ready, ns, blocks);
@@ -131,10 +137,17 @@ uint64_t audit_step(struct audit *audit, struct arguments arguments, double ns, 
         buffer->holds_data = true;
     }
     /* A step that does not fit runs in place, which neither simulation knows. */
-    if (total > budget)
-        return 0;
-    audit->saved_ns += audit->on_demand.end - audit->advised.end - saved;
-    return demanded;
+    if (total <= budget)
+        audit->saved_ns += audit->on_demand.end - audit->advised.end - saved;
+}
+
+void audit_adopt(struct audit *audit, struct live_buffer *buffer)
+{
+    buffer->lru_bytes = audit_resident(audit, buffer);
+    buffer->holds_data = buffer->lru_bytes > 0;
+    audit->lru_bytes += buffer->lru_bytes;
+    if (buffer->holds_data)
+        DL_APPEND2(audit->lru, buffer, lru_prev, lru_next);
 }
 
 void audit_release(struct audit *audit, struct live_buffer *buffer)

@@ -29,7 +29,11 @@ static inline uint64_t audit_size(const struct audit *audit, const struct live_b
 
 static inline uint64_t audit_resident(const struct audit *audit, const struct live_buffer *buffer)
 {
-    return audit->pager.resident(audit->pager.context, buffer);
+    const struct pager_view *pager = &audit->pager;
+    if (!buffer->whole)
+        return pager->resident(pager->context, buffer);
+    uint32_t chunk = (uint32_t)(buffer - buffer->whole->pieces);
+    return pager->has_chunk(pager->context, buffer->whole, chunk) ? buffer->bytes : 0;
 }
 
 static inline uint64_t audit_room(const struct audit *audit)
@@ -42,12 +46,15 @@ static inline uint64_t audit_budget(const struct audit *audit)
     return audit->pager.budget(audit->pager.context);
 }
 
-/* pager_view.move, accounted for. The chunk must lie within its buffer. */
+/* pager_view.move, accounted for. The chunk must lie within its buffer, which may be a piece. */
 enum chunk_move audit_move(struct audit *audit, const struct advice *advice, bool may_evict);
 
 /* A step of NS, which needs ARGUMENTS whole, is about to be paged in and launched. If BLOCKS, the
- * host waits for it. Returns the bytes that it will fetch on demand. */
-uint64_t audit_step(struct audit *audit, struct arguments arguments, double ns, bool blocks);
+ * host waits for it. */
+void audit_step(struct audit *audit, struct arguments arguments, double ns, bool blocks);
+
+/* BUFFER was in use before the audit began. */
+void audit_adopt(struct audit *audit, struct live_buffer *buffer);
 
 /* BUFFER is about to be freed. */
 void audit_release(struct audit *audit, struct live_buffer *buffer);

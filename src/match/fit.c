@@ -109,11 +109,15 @@ static void search_place(struct search *search, uint32_t place)
         fit_likeness(search->cursor, place, search->launch) < search->wanted)
         return;
     struct fit fit = fit_at(search->cursor, position, search->launch, NONE);
-    if (fit_is_better(&search->best, &fit))
+    /* Where shapes vary, an equal one in another iteration is a coincidence. */
+    struct fit ranked = fit;
+    if (search->cursor->index->loop.varies && search->best.likeness != UNLIKE)
+        ranked.likeness = search->best.likeness;
+    if (fit_is_better(&search->best, &ranked))
         return;
     /* Only the step just before counts, or a longer match would outweigh any distance. */
     uint32_t context = fit_context(search->cursor, place) > 0;
-    if (fit_is_better(&fit, &search->best) || context > search->context ||
+    if (fit_is_better(&ranked, &search->best) || context > search->context ||
         (context == search->context && distance < search->distance)) {
         search->best = fit;
         search->context = context;

@@ -140,7 +140,7 @@ static bool is_on_plan(const struct follower *follower, struct position from, bo
 {
     const struct loop *loop = &follower->index.loop;
     const struct located *last = &follower->last;
-    bool may_vary = loop->varies && from.place >= loop->kernels.start;
+    bool may_vary = plan_index_varies_at(&follower->index, from.place);
     switch (last->arrival) {
     case ARRIVAL_NONE:
         return may_vary && !argument_count;

@@ -6,12 +6,19 @@
 #include "base/array.h"
 #include "match/follower.h"
 
+enum { ADVANCES_KEPT = 4 };
+
 struct footprint_advisor {
     const struct follower *follower;
     bool *hidden;  /* by buffer */
     bool *written; /* by hash: some kernel writes some buffer, passed at any or at some offsets */
-    struct byte_range *ranges;
-    size_t range_capacity;
+    struct byte_ranges *projected; /* by use: its latest footprint that was not as profiled */
+    /* The latest writes that have advanced: where the profile has them, and by how much. */
+    struct advance {
+        uint32_t buffer;
+        uint64_t start, bytes;
+    } advances[ADVANCES_KEPT];
+    size_t advance_count;
 };
 
 static bool *written_slot(const struct footprint_advisor *advisor, uint64_t kernel, uint32_t buffer,
@@ -33,7 +40,8 @@ struct footprint_advisor *footprint_advisor_new(const struct follower *follower)
     advisor->follower = follower;
     advisor->hidden = calloc(profile->buffer_count + 1, sizeof *advisor->hidden);
     advisor->written = calloc(8 * index->buckets + 1, sizeof *advisor->written);
-    if (!advisor->hidden || !advisor->written) {
+    advisor->projected = calloc(profile->use_count + 1, sizeof *advisor->projected);
+    if (!advisor->hidden || !advisor->written || !advisor->projected) {
         footprint_advisor_free(advisor);
         return NULL;
     }
@@ -56,7 +64,10 @@ void footprint_advisor_free(struct footprint_advisor *advisor)
         return;
     free(advisor->hidden);
     free(advisor->written);
-    free(advisor->ranges);
+    for (size_t i = 0; advisor->projected && i < advisor->follower->index.plan->profile.use_count;
+         i++)
+        free(advisor->projected[i].items);
+    free(advisor->projected);
     free(advisor);
 }
 
@@ -128,7 +139,7 @@ static struct byte_range advance_range(const struct trend *trend, size_t i, uint
 static int64_t argument_shift(const struct footprint *profiled, const struct byte_range *range,
                               struct offsets offsets, uint64_t granule)
 {
-    if (!offsets.count || !profiled->offset_count)
+    if (!profiled->offset_count || !offsets.count)
         return 0;
     size_t i = 0;
     while (offsets.count == profiled->offset_count && i + 1 < offsets.count &&
@@ -147,35 +158,58 @@ static struct byte_range shift_range(struct byte_range range, int64_t shift, uin
     return range;
 }
 
-/* Fills the advisor's ranges for a launch that is not as profiled. False if memory runs out. */
-static bool project(struct footprint_advisor *advisor, struct live_buffer *buffer,
-                    struct offsets offsets, struct footprint *footprint)
+/* A cache is read up to where it was last written, which a short profile may not show. Returns how
+ * far a write within RANGE has lately advanced. */
+static uint64_t growth_of(const struct footprint_advisor *advisor, uint32_t buffer,
+                          const struct byte_range *range)
+{
+    for (size_t i = 0; i < ADVANCES_KEPT; i++) {
+        const struct advance *advance = &advisor->advances[i];
+        if (advance->bytes && advance->buffer == buffer && advance->start >= range->start &&
+            advance->start < byte_range_end(range))
+            return advance->bytes;
+    }
+    return 0;
+}
+
+/* The footprint of a launch that is not as profiled. False if memory runs out. */
+static bool project(struct footprint_advisor *advisor, const struct live_buffer *buffer,
+                    struct byte_ranges *projected)
 {
     const struct follower *follower = advisor->follower;
+    const struct use *use = buffer->use;
     uint64_t granule = follower->index.plan->profile.device.granularity;
-    struct trend trend = trend_of(follower, buffer->use->buffer);
-    const struct footprint *base = trend.last ? trend.last : buffer->use->footprint;
-    if (!ARRAY_RESERVE(advisor->ranges, advisor->range_capacity, base->range_count + 1))
+    struct trend trend = trend_of(follower, use->buffer);
+    const struct footprint *base = trend.last ? trend.last : use->footprint;
+    if (!ARRAY_RESERVE(projected->items, projected->capacity, base->range_count))
         return false;
     for (size_t i = 0; i < base->range_count; i++) {
-        struct byte_range range = base->ranges[i];
-        int64_t shift = argument_shift(base, &range, offsets, granule);
-        if (trend.last)
-            range = advance_range(&trend, i, buffer->bytes);
+        const struct byte_range *profiled = &base->ranges[i];
+        struct byte_range range = trend.last ? advance_range(&trend, i, buffer->bytes) : *profiled;
+        int64_t shift = argument_shift(base, profiled, buffer->offsets, granule);
         if (shift) {
-            range.start = base->ranges[i].start;
+            range.start = profiled->start;
             range = shift_range(range, shift, granule);
         }
-        /* A cache is read up to where it was last written, which a short profile may not show. */
-        if (range.writes && follower->last.fit.position.steady && shift > 0)
-            buffer->growth = (uint64_t)shift;
-        else if (!range.writes && !shift && !trend.last && buffer->growth)
-            range.bytes =
-                min_u64(range.bytes + buffer->growth, range.stride ? range.stride : buffer->bytes);
-        advisor->ranges[i] = range;
+        if (range.writes && shift > 0 && follower->last.fit.position.steady)
+            advisor->advances[advisor->advance_count++ % ADVANCES_KEPT] =
+                (struct advance){use->buffer, profiled->start, (uint64_t)shift};
+        else if (!range.writes && !shift && range.bytes == profiled->bytes)
+            range.bytes = min_u64(range.bytes + growth_of(advisor, use->buffer, profiled),
+                                  range.stride ? range.stride : buffer->bytes);
+        projected->items[i] = range;
     }
-    *footprint = (struct footprint){.ranges = advisor->ranges, .range_count = base->range_count};
+    projected->count = base->range_count;
     return true;
+}
+
+struct footprint footprint_expected(const struct footprint_advisor *advisor, const struct use *use)
+{
+    const struct byte_ranges *projected =
+        &advisor->projected[use - advisor->follower->index.plan->profile.uses];
+    if (!projected->count)
+        return *use->footprint;
+    return (struct footprint){.ranges = projected->items, .range_count = projected->count};
 }
 
 static bool same_offsets(const struct footprint *footprint, struct offsets offsets)
@@ -201,7 +235,7 @@ static bool may_overlap(const struct footprint_advisor *advisor, const struct us
 }
 
 struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
-                                         struct live_buffer *buffer, struct offsets offsets)
+                                         struct live_buffer *buffer)
 {
     const struct follower *follower = advisor->follower;
     const struct use *use = buffer->use;
@@ -213,11 +247,13 @@ struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
                                profile_size(&follower->index.plan->profile, use->buffer))
         return (struct footprint_advice){0};
 
-    bool moved = !use->footprint->hidden && !same_offsets(use->footprint, offsets);
-    struct footprint_advice advice = {true, *use->footprint, may_overlap(advisor, use, moved)};
-    if (moved || follower->last.fit.position.steady)
-        advice.known = project(advisor, buffer, offsets, &advice.footprint);
-    return advice;
+    bool moved = !use->footprint->hidden && !same_offsets(use->footprint, buffer->offsets);
+    struct byte_ranges *projected = &advisor->projected[use - follower->index.plan->profile.uses];
+    projected->count = 0;
+    bool known =
+        !(moved || follower->last.fit.position.steady) || project(advisor, buffer, projected);
+    return (struct footprint_advice){known, footprint_expected(advisor, use),
+                                     may_overlap(advisor, use, moved)};
 }
 
 bool footprint_is_hidden(const struct footprint_advisor *advisor, const struct live_buffer *buffer)

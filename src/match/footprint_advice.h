@@ -7,26 +7,17 @@
 
 struct footprint_advisor;
 
-struct footprint_advice {
-    bool known;                 /* if not, all of the buffer is wanted */
-    struct footprint footprint; /* no ranges for a stale argument; valid until the next call */
-    bool may_overlap;           /* the launch writes nothing of the buffer outside it */
-};
-
-/* Where a launch's arguments point in a buffer, ascending. */
-struct offsets {
-    const uint64_t *items;
-    size_t count;
-};
-
 /* FOLLOWER must outlive it. NULL if memory runs out. */
 struct footprint_advisor *footprint_advisor_new(const struct follower *follower);
 void footprint_advisor_free(struct footprint_advisor *advisor);
 
-/* For a BUFFER that the latest launch was passed, at OFFSETS. A footprint follows arguments that
+/* For a BUFFER that the latest launch was passed. A footprint follows arguments that
  * have moved, and goes on advancing or growing as it did between the profiled iterations. */
 struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
-                                         struct live_buffer *buffer, struct offsets offsets);
+                                         struct live_buffer *buffer);
+
+/* For a USE that has a footprint: that, as it was last advised. */
+struct footprint footprint_expected(const struct footprint_advisor *advisor, const struct use *use);
 
 /* Whether any profiled kernel reached BUFFER without being passed it. */
 bool footprint_is_hidden(const struct footprint_advisor *advisor, const struct live_buffer *buffer);

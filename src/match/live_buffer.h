@@ -10,15 +10,32 @@ struct buffer_clock {
     uint64_t clean; /* bytes that the host has a current copy of */
 };
 
+/* Where a launch's arguments point in a buffer, ascending. */
+struct offsets {
+    const uint64_t *items;
+    size_t count;
+};
+
+struct footprint_advice {
+    bool known;                 /* if not, all of the buffer is wanted */
+    struct footprint footprint; /* no ranges for a stale argument; valid during the step */
+    bool may_overlap;           /* the launch writes nothing of the buffer outside it */
+};
+
 /* The caller embeds it in its own record, sets the first two fields, and keeps it in place from
  * its allocation to its release. */
 struct live_buffer {
     uint64_t bytes;
     const char *site; /* or NULL; it must outlive the follower */
 
+    /* The caller's, for each launch that it is passed to, if the profile has ranges. */
+    struct offsets offsets;
+
     /* After a step that it was passed to: how the profile has that step use it, or NULL. */
     const struct use *use;
     bool written; /* the same as use->writes */
+
+    struct footprint_advice touched; /* if the plan has ranges */
 
     /* The follower's. */
     bool used;
@@ -27,7 +44,7 @@ struct live_buffer {
     uint64_t serial, seen;
 
     /* The advisor's. */
-    uint64_t growth; /* how far its writes have advanced past the steady state's footprints */
+
     bool holds_data;
     bool sampled;       /* the last step that it was passed to copied only a small part of it */
     uint32_t heap_slot; /* one more than its index among the eviction candidates, or 0 */
@@ -36,7 +53,16 @@ struct live_buffer {
     struct buffer_clock advised, on_demand;
     uint64_t lru_bytes; /* what paging on demand would have on the device */
     struct live_buffer *lru_prev, *lru_next;
+    /* A buffer that is used in part has a record like this for each of its chunks: see pieces.h. */
+    struct live_buffer *pieces, *whole;
+    uint64_t reserved_in; /* of a piece: the window that has room for its first write */
+    int64_t needed_at;    /* of a piece: the last step in that window that touches it */
 };
+
+static inline struct live_buffer *piece_or_whole(struct live_buffer *buffer, uint32_t chunk)
+{
+    return buffer->pieces ? &buffer->pieces[chunk] : buffer;
+}
 
 /* The buffers that a launch, copy or memset is passed. */
 struct arguments {

@@ -15,10 +15,11 @@ enum {
 #define NEVER (INT64_C(1) << 60)
 
 bool lookahead_init(struct lookahead *lookahead, const struct follower *follower,
-                    struct audit *audit)
+                    struct audit *audit, struct pieces *pieces)
 {
     lookahead->follower = follower;
     lookahead->audit = audit;
+    lookahead->pieces = pieces;
     lookahead->stale = true;
     lookahead->time_scale = 1;
     lookahead->credit = WINDOW_STEPS;
@@ -44,10 +45,24 @@ static uint64_t profiled_distance(const struct follower *follower, uint32_t buff
     return distance;
 }
 
+/* A piece that a footprint has grown into is needed again in the next iteration. */
+static uint64_t piece_distance(const struct lookahead *lookahead, const struct live_buffer *piece,
+                               uint64_t age)
+{
+    const struct follower *follower = lookahead->follower;
+    uint64_t distance = pieces_distance(lookahead->pieces, piece);
+    uint64_t period = follower->tracker.cursor.next.steady ? follower->index.loop.period : 0;
+    if (piece->needed_at >= lookahead->now)
+        distance = min_u64(distance, (uint64_t)(piece->needed_at - lookahead->now));
+    return age < period ? min_u64(distance, period - age - 1) : distance;
+}
+
 uint64_t lookahead_distance(const struct lookahead *lookahead, const struct live_buffer *buffer)
 {
     uint64_t age = lookahead->follower->tracker.cursor.steps - buffer->last_step, distance;
-    if (buffer->bound != NONE)
+    if (buffer->whole)
+        distance = piece_distance(lookahead, buffer, age);
+    else if (buffer->bound != NONE)
         distance = profiled_distance(lookahead->follower, buffer->bound);
     else if (buffer->interval > age)
         distance = buffer->interval - age - 1;
@@ -62,8 +77,14 @@ uint64_t lookahead_distance(const struct lookahead *lookahead, const struct live
 static int64_t due(const struct lookahead *lookahead, const struct live_buffer *buffer)
 {
     uint64_t distance = lookahead_distance(lookahead, buffer);
-    return distance >= NEVER ? NEVER - (int64_t)buffer->last_step
-                             : lookahead->now + (int64_t)distance;
+    if (distance >= NEVER)
+        return NEVER - (int64_t)buffer->last_step;
+    /* One that would have to be copied out counts as needed sooner. */
+    bool written =
+        buffer->written && buffer->last_step == lookahead->follower->tracker.cursor.steps;
+    if (written || !buffer->advised.clean)
+        distance -= distance / 3;
+    return lookahead->now + (int64_t)distance;
 }
 
 static void refresh(struct lookahead *lookahead, struct live_buffer *buffer)
@@ -151,6 +172,7 @@ static bool make_room(struct lookahead *lookahead, int64_t bytes, int64_t limit,
 static void window_reset(struct window *window, struct position next)
 {
     window->frontier = next;
+    window->resets++;
     window->next_lap = false;
     window->start = window->end = window->peaks_start = window->peaks_end = 0;
     window->base = window->level = 0;
@@ -209,10 +231,35 @@ static uint64_t allocated_at_frontier(const struct lookahead *lookahead, uint32_
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < fresh.count; i++) {
         const struct live_buffer *live = live_at_frontier(lookahead, fresh.items[i]);
+        if (live && live->pieces)
+            continue;
         if (live && !live->used)
             bytes += missing_bytes(lookahead->audit, live);
         else if (is_new(lookahead, number, fresh.items[i]))
             bytes += size_forecast_size(&lookahead->sizes, fresh.items[i]);
+    }
+    return bytes;
+}
+
+/* The pieces that STEP is the first to write. Marks them with the window if COMMIT, so that its
+ * later steps do not count them again. */
+static uint64_t first_written_at_frontier(struct lookahead *lookahead, const struct step *step,
+                                          bool commit)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; lookahead->pieces->first_key && i < step->use_count; i++) {
+        const struct use *use = &lookahead->audit->plan->profile.uses[step->first_use + i];
+        struct live_buffer *live = live_at_frontier(lookahead, use->buffer);
+        if (!live || !live->pieces || !use->writes)
+            continue;
+        struct arguments pieces = pieces_for_use(lookahead->pieces, live, use);
+        for (size_t p = 0; p < pieces.count; p++) {
+            struct live_buffer *piece = pieces.buffers[p];
+            if (piece->holds_data || piece->reserved_in == lookahead->window.resets)
+                continue;
+            bytes += missing_bytes(lookahead->audit, piece);
+            piece->reserved_in = commit ? lookahead->window.resets : 0;
+        }
     }
     return bytes;
 }
@@ -245,7 +292,7 @@ static uint64_t pending_frees(const struct lookahead *lookahead)
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < dying.count; i++) {
         const struct live_buffer *live = follower->map.bindings[dying.items[i]].live;
-        if (live && live->last_step + 1 >= follower->tracker.cursor.steps)
+        if (live && (live->pieces || live->last_step + 1 >= follower->tracker.cursor.steps))
             bytes += audit_resident(lookahead->audit, live);
     }
     return bytes;
@@ -253,7 +300,7 @@ static uint64_t pending_frees(const struct lookahead *lookahead)
 
 /* Until when the link should be given work: the next chance comes when the coming step has been
  * launched, and its buffers can leave only once it has ended. */
-static double horizon(const struct lookahead *lookahead, uint64_t pending)
+static double horizon(struct lookahead *lookahead, uint64_t pending)
 {
     const struct follower *follower = lookahead->follower;
     const struct plan *plan = follower->index.plan;
@@ -266,12 +313,16 @@ static double horizon(const struct lookahead *lookahead, uint64_t pending)
     double start = later(audit->advised.end,
                          link_model_memory_at(&audit->advised, spare > 0 ? (uint64_t)spare : 0));
     for (uint32_t i = 0; i < step->use_count; i++) {
-        const struct live_buffer *live =
+        struct live_buffer *live =
             follower->map.bindings[plan->profile.uses[step->first_use + i].buffer].live;
-        start = live ? later(start, live->advised.ready) : start;
+        struct arguments needed = {&live, live != NULL};
+        if (live && live->pieces)
+            needed =
+                pieces_for_use(lookahead->pieces, live, &plan->profile.uses[step->first_use + i]);
+        for (size_t n = 0; n < needed.count; n++)
+            start = later(start, needed.buffers[n]->advised.ready);
     }
-    return start + step->idle_ns + step->ns * lookahead->time_scale +
-           link_model_copy_ns(plan, TO_HOST, plan->chunk);
+    return start + step->idle_ns + step->ns * lookahead->time_scale;
 }
 
 /* The room that must be found for a step at the frontier. */
@@ -286,6 +337,9 @@ static bool prefetch(struct lookahead *lookahead, struct live_buffer *buffer,
 {
     for (uint64_t missing; (missing = missing_bytes(lookahead->audit, buffer));) {
         int64_t bytes = (int64_t)min_u64(missing, lookahead->audit->plan->chunk);
+        /* Room for the rest is made while the link to the device is still busy. */
+        make_room(lookahead, provision.reserved + (int64_t)missing, provision.limit,
+                  provision.horizon);
         if (link_is_busy(lookahead, TO_DEVICE, provision.horizon) ||
             !make_room(lookahead, provision.reserved + bytes, provision.limit, provision.horizon))
             return false;
@@ -298,6 +352,25 @@ static bool prefetch(struct lookahead *lookahead, struct live_buffer *buffer,
     return true;
 }
 
+static bool prefetch_use(struct lookahead *lookahead, struct live_buffer *buffer,
+                         const struct use *use, struct provision provision)
+{
+    if (!buffer->pieces)
+        return prefetch(lookahead, buffer, provision);
+    struct arguments pieces = pieces_for_use(lookahead->pieces, buffer, use);
+    /* They are needed at the frontier, whatever the profile says of a footprint that has moved. */
+    int64_t needed = lookahead->now + lookahead->window.end - lookahead->window.start;
+    for (size_t i = 0; i < pieces.count; i++) {
+        pieces.buffers[i]->needed_at = needed;
+        if (pieces.buffers[i]->heap_slot)
+            refresh(lookahead, pieces.buffers[i]);
+    }
+    for (size_t i = 0; i < pieces.count; i++)
+        if (pieces.buffers[i]->holds_data && !prefetch(lookahead, pieces.buffers[i], provision))
+            return false;
+    return true;
+}
+
 /* Provides for the step at the frontier, as far as it can. Says whether it is done. */
 static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
 {
@@ -305,7 +378,8 @@ static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
     const struct plan_index *index = &lookahead->follower->index;
     uint32_t number = plan_step_at(index->plan, window->frontier.place);
     const struct step *step = &index->plan->profile.steps[number];
-    uint64_t allocated = allocated_at_frontier(lookahead, number);
+    uint64_t allocated = allocated_at_frontier(lookahead, number) +
+                         first_written_at_frontier(lookahead, step, false);
     int64_t peak = window_peak(window), during = window->level + (int64_t)allocated;
     struct provision provision = {
         (during > peak ? during : peak) - window->base - (int64_t)pending,
@@ -316,9 +390,11 @@ static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
         const struct use *use = &index->plan->profile.uses[step->first_use + i];
         struct live_buffer *live = live_at_frontier(lookahead, use->buffer);
         if (live && live->used && !is_new(lookahead, number, use->buffer) &&
-            !plan_index_is_sample(index, step, use) && !prefetch(lookahead, live, provision))
+            !plan_index_is_sample(index, step, use) &&
+            !prefetch_use(lookahead, live, use, provision))
             return false;
     }
+    first_written_at_frontier(lookahead, step, true);
     window_push(window, allocated, freed_at_frontier(lookahead, number));
     return true;
 }
@@ -354,7 +430,7 @@ static bool note_arguments(struct lookahead *lookahead, struct arguments argumen
     uint64_t steps = lookahead->follower->tracker.cursor.steps, error = 0;
     for (size_t i = 0; i < arguments.count; i++) {
         struct live_buffer *buffer = arguments.buffers[i];
-        if (!buffer->holds_data && buffer->use)
+        if (!buffer->holds_data && buffer->use && !buffer->whole)
             error += size_forecast_note(&lookahead->sizes, buffer->use->buffer, buffer->bytes);
         buffer->interval = buffer->holds_data ? steps - buffer->last_step : 0;
         buffer->last_step = steps;

@@ -9,7 +9,7 @@
 #define FRUGAL_MATCH_LOOKAHEAD_H
 
 #include "match/audit.h"
-#include "match/follower.h"
+#include "match/pieces.h"
 #include "match/size_forecast.h"
 #include "match/victims.h"
 
@@ -20,6 +20,7 @@ enum { WINDOW_STEPS = 4096 };
 struct window {
     struct position frontier; /* the first step beyond it */
     bool next_lap;            /* the frontier has gone round the loop, and the program not yet */
+    uint64_t resets;
     uint32_t start, end;
     int64_t base, level; /* the levels at its start and at its end */
     int64_t during[WINDOW_STEPS], after[WINDOW_STEPS];
@@ -30,6 +31,7 @@ struct window {
 struct lookahead {
     const struct follower *follower;
     struct audit *audit;
+    struct pieces *pieces;
     struct size_forecast sizes;
     struct victims victims;
     struct window window;
@@ -44,7 +46,7 @@ struct lookahead {
 
 /* Call lookahead_free even if memory ran out. */
 bool lookahead_init(struct lookahead *lookahead, const struct follower *follower,
-                    struct audit *audit);
+                    struct audit *audit, struct pieces *pieces);
 void lookahead_free(struct lookahead *lookahead);
 
 /* After each follower_step, and before audit_step. Unless ACTIVE it only takes note. If ACTIVE it

@@ -182,15 +182,14 @@ static uint32_t repeating_steps(const struct outline *outline, const struct loop
     return count;
 }
 
-/* Whether a buffer of the iteration at FIRST has another size in a neighbouring one. */
-static bool sizes_vary(const struct outline *outline, const struct loop *loop, uint32_t first)
+/* Whether any buffer has another size in the next iteration. */
+static bool sizes_vary(const struct outline *outline, const struct loop *loop)
 {
     const struct buffer *buffers = outline->profile->buffers;
-    struct group made = groups_between(&outline->fresh, first, first + loop->period);
-    int64_t shift = first >= loop->repeated.start + loop->period ? -(int64_t)loop->period
-                                                                 : (int64_t)loop->period;
+    struct group made =
+        groups_between(&outline->fresh, loop->repeated.start, loop->repeated.end - loop->period);
     for (uint32_t i = 0; i < made.count; i++) {
-        uint32_t twin = loop_twin(outline, loop, made.items[i], shift);
+        uint32_t twin = loop_twin(outline, loop, made.items[i], loop->period);
         if (twin != NONE && buffers[twin].bytes != buffers[made.items[i]].bytes)
             return true;
     }
@@ -218,7 +217,7 @@ struct loop loop_even_around(const struct outline *outline, uint32_t first, uint
     uint32_t before = repeating_steps(outline, &loop, (int64_t)first - 1, -1, first - span.start);
     uint32_t after = repeating_steps(outline, &loop, first, 1, span.end - first - period);
     loop.repeated = (struct span){first - before, first + period + after};
-    loop.varies = shapes_vary || sizes_vary(outline, &loop, first);
+    loop.varies = shapes_vary || sizes_vary(outline, &loop);
     return loop;
 }
 

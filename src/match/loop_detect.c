@@ -16,6 +16,8 @@ enum {
 
 /* A loop may take a different batch, or keep a result, each time round. */
 #define MISFIT_ALLOWED 0.125
+/* Below this, no longer period is looked for. */
+#define MISFIT_NEGLIGIBLE 0.02
 
 /* Steps whose keys repeat. */
 struct run {
@@ -123,13 +125,14 @@ static struct loop loop_in(const struct outline *outline, const struct run *run,
         if (loop_misfit(outline, &loop, window, width / SAMPLED_STEPS + 1) > 3 * MISFIT_ALLOWED)
             continue;
         double misfit = loop_misfit(outline, &loop, window, 1);
-        if (misfit <= allowed) {
+        /* A period that has not been seen twice in full may fit by luck. */
+        if (misfit <= (period && room < loop.period ? allowed / 2 : allowed)) {
             first = start;
             period = loop.period;
             /* A longer period has to earn its length. */
             allowed = misfit / 2;
         }
-        if (misfit == 0 || ++tried == PERIODS_TRIED)
+        if (misfit < MISFIT_NEGLIGIBLE || ++tried == PERIODS_TRIED)
             break;
     }
     return period ? loop_even_around(outline, first, period) : (struct loop){0};
@@ -176,9 +179,13 @@ bool loop_find(const struct outline *outline, struct loop *loop)
     };
     *loop = (struct loop){0};
     bool ok = finder.elapsed && finder.common;
-    /* One more nanosecond each, so that steps without a duration count too. */
-    for (size_t i = 0; ok && i < profile->step_count; i++)
-        finder.elapsed[i + 1] = finder.elapsed[i] + profile->steps[i].ns + 1;
+    /* Uploading a model can outweigh a few iterations, so uploads count for nothing. All steps get
+     * one more nanosecond, so that those without a duration count too. */
+    for (size_t i = 0; ok && i < profile->step_count; i++) {
+        const struct step *step = &profile->steps[i];
+        finder.elapsed[i + 1] =
+            finder.elapsed[i] + (step->kind == STEP_TO_DEVICE ? 0 : step->ns) + 1;
+    }
 
     /* By name alone, a loop whose launch shapes grow is found too; but less is known of it. */
     ok = ok && improve(&finder, outline->signatures, 0, loop) &&

@@ -216,6 +216,7 @@ static struct loop try_marker(struct finder *finder, const struct marker *marker
         complete++;
         covered += time_of(finder, tail);
     }
+    /* The first few rounds of a factorisation also use nearly everything. */
     bool enough = complete >= 2 && covered >= finder->elapsed[steps] / 2;
     return enough ? loop : (struct loop){0};
 }

@@ -100,6 +100,18 @@ void plan_index_free(struct plan_index *index)
     free(index->carried);
 }
 
+bool plan_use_is_whole(const struct plan *plan, const struct use *use)
+{
+    if (!plan->footprints || !use->footprint)
+        return true;
+    for (size_t i = 0; i < use->footprint->range_count; i++) {
+        struct chunk_cursor at = {.range = &use->footprint->ranges[i], .chunk = plan->chunk};
+        if (chunk_cursor_next(&at) && at.end - at.first >= plan_chunk_count(plan, use->buffer))
+            return true;
+    }
+    return false;
+}
+
 uint64_t plan_index_distance(const struct plan_index *index, struct position position,
                              uint32_t buffer)
 {

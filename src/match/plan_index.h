@@ -75,6 +75,16 @@ static inline bool plan_index_is_sample(const struct plan_index *index, const st
            is_sample(step->bytes, plan->profile.buffers[use->buffer].bytes);
 }
 
+/* Whether other sizes and launch shapes are to be expected at PLACE. The loop is known from some
+ * step within its first iteration on. */
+static inline bool plan_index_varies_at(const struct plan_index *index, uint32_t place)
+{
+    return index->loop.varies && (uint64_t)place + index->loop.period >= index->loop.kernels.start;
+}
+
+/* Whether USE needs every chunk of its buffer. */
+bool plan_use_is_whole(const struct plan *plan, const struct use *use);
+
 /* Steps from POSITION to the next use of the profile's BUFFER, or UINT64_MAX. */
 uint64_t plan_index_distance(const struct plan_index *index, struct position position,
                              uint32_t buffer);

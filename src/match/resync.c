@@ -113,7 +113,8 @@ static bool confirms_guess(const struct tracker *tracker, const struct launch_vi
     consider(cursor, tracker->guess, launch, NONE, &guessed);
     if (!convincing(&guessed))
         consider_turns(cursor, tracker->guess, launch, &guessed);
-    if (!fit_is_better(&guessed, best) || !may_jump(tracker, &guessed, launch))
+    bool shares_less = !tracker->misses && guessed.agreement.same < best->agreement.same;
+    if (!fit_is_better(&guessed, best) || shares_less || !may_jump(tracker, &guessed, launch))
         return false;
     *best = guessed;
     return true;
@@ -136,8 +137,9 @@ static bool is_turn(const struct tracker *tracker, const struct fit *found,
     const struct cursor *cursor = &tracker->cursor;
     const struct plan_index *index = cursor->index;
     uint32_t from = cursor->next.place, to = found->position.place;
+    bool goes_round = launch->arguments.count && found->position.steady && !cursor->next.steady;
     if (found->likeness == UNLIKE || found->agreement.conflicts || tracker->buffer_misses ||
-        !may_jump(tracker, found, launch))
+        !(goes_round || may_jump(tracker, found, launch)))
         return false;
     /* The iteration's last step is also what comes before its first. */
     from = cursor->next.steady && from == index->iteration.start ? index->iteration.end : from;

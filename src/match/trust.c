@@ -25,12 +25,13 @@ enum {
     LEAST_PATIENCE = 64,
 };
 
-void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit)
+void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit,
+                bool can_adapt)
 {
     const struct plan *plan = follower->index.plan;
     *trust = (struct trust){.follower = follower,
                             .audit = audit,
-                            .can_adapt = !plan->footprints || !plan->profile.ranges,
+                            .can_adapt = can_adapt,
                             .accuracy = 1,
                             .patience = max_u64(LEAST_PATIENCE, 2 * (uint64_t)plan->loop.steps),
                             .backoff = FIRST_BACKOFF};
@@ -49,8 +50,9 @@ static void measure_accuracy(struct trust *trust, struct arguments arguments, ui
     }
     if (all == 0)
         return;
+    trust->foreseen += foreseen;
     /* One step with huge buffers is still only one step. */
-    double weight = all / later(2 * (double)budget, 8 * all);
+    double weight = all / later((double)budget, 8 * all);
     trust->accuracy += weight * (foreseen / all - trust->accuracy);
     trust->inaccurate = trust->accuracy < (trust->inaccurate ? ACCURACY_REGAINED : ACCURACY_LOST);
 }
@@ -60,11 +62,12 @@ static bool moves_misfit(const struct trust *trust, uint64_t budget)
 {
     const struct follower *follower = trust->follower;
     const struct plan *plan = follower->index.plan;
-    uint64_t planned = plan->limit - min_u64(plan->limit, plan->profile.fixed);
+    uint64_t limit = trust->audit->pager.limit;
     uint64_t tolerance = budget / MISFIT_DIVISOR;
     bool jumped = follower->jump && follower->last.arrival != ARRIVAL_SKIP;
     return jumped || follower->map.size_error > tolerance ||
-           budget > planned + max_u64(tolerance, plan->chunk) ||
+           max_u64(limit, plan->limit) - min_u64(limit, plan->limit) >
+               max_u64(tolerance, plan->chunk) ||
            trust->unplanned > (double)tolerance;
 }
 
@@ -81,17 +84,23 @@ enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
         trust->replay_from = max_u64(trust->replay_from, step + trust->patience);
         trust->unplanned = 0;
     }
-    if (trust->inaccurate || tracker_is_lost(&trust->follower->tracker) ||
+    /* A start-up at quite another size may lead anywhere, so it must first prove to be this one. */
+    const struct follower *follower = trust->follower;
+    bool unproven = trust->foreseen < (double)budget && follower->map.size_error > budget / 8 &&
+                    !plan_index_varies_at(&follower->index, follower->tracker.cursor.next.place);
+    if (unproven || trust->inaccurate || tracker_is_lost(&trust->follower->tracker) ||
         trust->audit->on_demand.end < trust->silent_until)
         return ADVICE_WITHHELD;
     return step < trust->replay_from ? ADVICE_ADAPTED : ADVICE_REPLAYED;
 }
 
-void trust_judge(struct trust *trust, enum advice_mode mode, uint64_t demanded)
+void trust_judge(struct trust *trust, enum advice_mode mode)
 {
     struct audit *audit = trust->audit;
     double prefetched = (double)(audit->prefetched - trust->prefetched);
     double elapsed = audit->on_demand.end - trust->judged_at;
+    uint64_t demanded = audit->pager.demanded(audit->pager.context) - trust->demanded;
+    trust->demanded += demanded;
     trust->prefetched = audit->prefetched;
     trust->judged_at = audit->on_demand.end;
     if (mode == ADVICE_WITHHELD || !trust->can_adapt) {

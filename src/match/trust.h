@@ -9,17 +9,18 @@
 struct trust {
     const struct follower *follower;
     struct audit *audit;
-    bool can_adapt; /* the lookahead knows only whole buffers */
+    bool can_adapt;
 
     /* Whether the profile foresees the run. */
     double accuracy; /* the share of recent arguments, by bytes, that it did */
+    double foreseen; /* those bytes, since the start */
     bool inaccurate;
 
     /* Whether the plan's moves suit the run. */
-    double unplanned;     /* bytes fetched on demand, less a small share of those prefetched */
-    uint64_t prefetched;  /* as of the last step */
-    uint64_t replay_from; /* the step from which they may be replayed again */
-    uint64_t patience;    /* the steps that must pass calmly first */
+    double unplanned; /* bytes fetched on demand, less a small share of those prefetched */
+    uint64_t prefetched, demanded; /* as of the last step */
+    uint64_t replay_from;          /* the step from which they may be replayed again */
+    uint64_t patience;             /* the steps that must pass calmly first */
 
     /* Whether advice saves time. */
     double silent_until; /* in audit->on_demand's time */
@@ -27,13 +28,14 @@ struct trust {
     double judged_at;
 };
 
-void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit);
+void trust_init(struct trust *trust, const struct follower *follower, struct audit *audit,
+                bool can_adapt);
 
 /* After follower_step: the mode for the launch with ARGUMENTS, if MODE was that for the last. */
 enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
                               struct arguments arguments);
 
-/* After audit_step, which said that the launch fetches DEMANDED bytes. */
-void trust_judge(struct trust *trust, enum advice_mode mode, uint64_t demanded);
+/* After audit_step. */
+void trust_judge(struct trust *trust, enum advice_mode mode);
 
 #endif

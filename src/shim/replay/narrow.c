@@ -1,7 +1,6 @@
 #include "shim/replay/narrow.h"
 
-void narrow_to_footprints(struct footprint_advisor *footprints, struct working_set *set,
-                          bool narrows)
+void narrow_to_footprints(const struct footprint_advisor *footprints, struct working_set *set)
 {
     uint32_t cursor = 0;
     for (struct live_buffer *live; (live = footprint_next_hidden(footprints, &cursor));) {
@@ -13,12 +12,8 @@ void narrow_to_footprints(struct footprint_advisor *footprints, struct working_s
         struct live_buffer *live = &operand->buffer->live;
         if (footprint_is_hidden(footprints, live))
             working_set_note_hidden(operand->buffer);
-        if (!narrows)
-            continue;
-        struct footprint_advice advice = footprint_advise(
-            footprints, live, (struct offsets){operand->offsets, operand->offset_count});
-        if (advice.known)
-            working_set_narrow(set, operand, &advice.footprint, advice.may_overlap);
+        if (live->touched.known)
+            working_set_narrow(set, operand, &live->touched.footprint, live->touched.may_overlap);
     }
     working_set_add_hidden(set, footprint_launch_matches(footprints));
 }

@@ -4,12 +4,14 @@
 #include "shim/pager/residency.h"
 #include "shim/replay/narrow.h"
 
+enum { LARGEST_SCALED_GRANULES = 32 };
+
 static struct {
     struct plan plan;
-    struct advisor *advisor;              /* NULL if there is no plan for this device */
-    struct footprint_advisor *footprints; /* NULL unless the profile has ranges */
-    const struct working_set *launching;  /* during advisor_step */
-    bool off_plan;                        /* the last step was */
+    bool started;
+    struct advisor *advisor;             /* NULL if there is no plan for this device */
+    const struct working_set *launching; /* during advisor_step */
+    bool off_plan;                       /* the last step was */
     struct live_buffer **arguments;
     size_t argument_capacity;
 } player;
@@ -18,6 +20,12 @@ static uint64_t get_budget(void *context)
 {
     (void)context;
     return residency_budget();
+}
+
+static uint64_t get_demanded(void *context)
+{
+    (void)context;
+    return shim.stats->demand_bytes;
 }
 
 static uint64_t get_room(void *context)
@@ -30,6 +38,13 @@ static uint64_t get_resident(void *context, const struct live_buffer *buffer)
 {
     (void)context;
     return ((const struct paged_buffer *)buffer)->device_bytes;
+}
+
+static bool has_chunk(void *context, const struct live_buffer *live, uint32_t chunk)
+{
+    const struct paged_buffer *buffer = (const struct paged_buffer *)live;
+    (void)context;
+    return chunk < buffer->chunk_count && buffer->chunks[chunk].place == ON_DEVICE;
 }
 
 /* Whether the step that is being launched would only fetch BUFFER's chunks again. */
@@ -68,13 +83,9 @@ bool player_load(void)
     if (!plan_read(*name == '/' ? name : path, &player.plan) ||
         !session_host_suffices(&player.plan, shim.settings->host_limit))
         return false;
-    bool ranges = shim.status->has_footprints = player.plan.profile.ranges;
-    player.advisor = advisor_new(
-        &player.plan, (struct pager_view){NULL, get_budget, get_room, get_resident, move});
-    if (player.advisor && ranges)
-        player.footprints = footprint_advisor_new(advisor_follower(player.advisor));
-    shim.status->planned = player.advisor;
-    return shim_have_memory(player.advisor && (!ranges || player.footprints));
+    shim.status->has_footprints = player.plan.profile.ranges;
+    shim.status->planned = true;
+    return true;
 }
 
 const struct plan *player_plan(void)
@@ -101,19 +112,43 @@ static void diverge(const char *name, uint64_t step)
     }
 }
 
+/* The moves are of no use for a budget that is far from the plan's, and neither is their chunk. */
+static void fit_to_budget(struct plan *plan)
+{
+    uint64_t planned = plan->limit - min_u64(plan->limit, plan->profile.fixed);
+    uint64_t budget = shim.stats->limit - min_u64(shim.stats->limit, plan->profile.fixed);
+    if (!planned || plan->profile.ranges || (budget / 2 < planned && budget > planned / 2))
+        return;
+    double scaled = (double)plan->chunk * (double)budget / (double)planned;
+    uint64_t largest = max_u64(plan->chunk, LARGEST_SCALED_GRANULES * shim.granularity);
+    plan->chunk =
+        round_up(scaled < (double)largest ? (uint64_t)scaled + 1 : largest, shim.granularity);
+    plan->moves.count = plan->in_place.count = plan->loop.moves.count = plan->loop.away.count = 0;
+}
+
 uint64_t player_start(void)
 {
-    if (player.advisor && player.plan.chunk % shim.granularity) {
+    struct plan *plan = &player.plan;
+    if (!shim.status->planned || player.started)
+        return player.advisor ? plan->chunk : 0;
+    player.started = true;
+    if (plan->chunk % shim.granularity) {
         message("the plan's chunk of %s does not suit this device's granularity of %s, so buffers "
                 "are paged on demand; profile again on this device",
-                size_text(player.plan.chunk).text, size_text(shim.granularity).text);
-        footprint_advisor_free(player.footprints);
-        advisor_free(player.advisor);
-        player.footprints = NULL;
-        player.advisor = NULL;
+                size_text(plan->chunk).text, size_text(shim.granularity).text);
         diverge("the plan is for another device", 0);
+        return 0;
     }
-    return player.advisor ? player.plan.chunk : 0;
+    fit_to_budget(plan);
+    player.advisor = advisor_new(plan, (struct pager_view){.limit = shim.stats->limit,
+                                                           .demanded = get_demanded,
+                                                           .budget = get_budget,
+                                                           .room = get_room,
+                                                           .resident = get_resident,
+                                                           .has_chunk = has_chunk,
+                                                           .move = move});
+    shim_have_memory(player.advisor);
+    return plan->chunk;
 }
 
 bool player_needs_soon(uint64_t bytes)
@@ -123,9 +158,11 @@ bool player_needs_soon(uint64_t bytes)
 
 void player_allocate(struct paged_buffer *buffer)
 {
-    if (player.advisor)
-        advisor_allocate(player.advisor, &buffer->live);
-    if (player.footprints && footprint_is_hidden(player.footprints, &buffer->live))
+    if (!player.advisor)
+        return;
+    advisor_allocate(player.advisor, &buffer->live);
+    if (player.plan.profile.ranges &&
+        footprint_is_hidden(advisor_footprints(player.advisor), &buffer->live))
         working_set_note_hidden(buffer);
 }
 
@@ -158,8 +195,11 @@ void player_step(struct live_step *step)
     if (!player.advisor ||
         !shim_have_memory(ARRAY_RESERVE(player.arguments, player.argument_capacity, set->count)))
         return;
-    for (size_t i = 0; i < set->count; i++)
-        player.arguments[i] = &set->items[i].buffer->live;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct operand *operand = &set->items[i];
+        player.arguments[i] = &operand->buffer->live;
+        player.arguments[i]->offsets = (struct offsets){operand->offsets, operand->offset_count};
+    }
     struct launch_view launch = {
         step->signature, step->name->text, {player.arguments, set->count}, step->bytes};
     player.launching = set;
@@ -168,8 +208,8 @@ void player_step(struct live_step *step)
 
     if (step->kind != STEP_KERNEL && (step->kind != STEP_GRAPH || step->nodes))
         return;
-    if (player.footprints)
-        narrow_to_footprints(player.footprints, set, player.plan.footprints);
+    if (player.plan.profile.ranges)
+        narrow_to_footprints(advisor_footprints(player.advisor), set);
     narrow_in_place(player.advisor, set);
 }
 

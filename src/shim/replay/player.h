@@ -12,14 +12,12 @@ bool player_load(void);
 /* Empty if there is none. */
 const struct plan *player_plan(void);
 
-/* Once shim.granularity is known. Returns the plan's chunk, or 0 if the plan is of no use here. */
+/* Once the granularity and the budget are known. Returns the chunk to use, or 0 if the plan is of
+ * no use here. */
 uint64_t player_start(void);
 
 /* Whether all of a buffer of BYTES allocated now is for the coming step, or there is no telling. */
 bool player_needs_soon(uint64_t bytes);
-
-/* What should guide eviction now, or NULL for the least recently used. */
-next_use_function *player_next_use(void);
 
 void player_allocate(struct paged_buffer *buffer);
 void player_release(struct paged_buffer *buffer);

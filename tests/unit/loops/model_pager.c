@@ -32,6 +32,11 @@ static uint64_t get_budget(void *context)
     return pager->done.limit - pager->done.profile.fixed;
 }
 
+static uint64_t get_demanded(void *context)
+{
+    return ((const struct pager *)context)->result.demanded;
+}
+
 static uint64_t get_room(void *context)
 {
     return ((const struct pager *)context)->free;
@@ -158,7 +163,7 @@ static void launch(struct pager *pager)
     for (int fresh = 0; fresh < 2; fresh++) {
         for (uint32_t i = 0; i < step->use_count; i++) {
             uint32_t buffer = step_use(run, pager->step, i).buffer;
-            if (!pager->buffers[buffer].evicted == fresh)
+            if ((pager->buffers[buffer].evicted == NULL) == fresh)
                 page_in(pager, buffer);
         }
     }
@@ -229,7 +234,13 @@ struct model_run model_run(const struct plan *plan, bool use_plan, uint64_t limi
         .used = xcalloc(run->buffer_count, sizeof *pager.used),
         .free = limit - run->fixed,
     };
-    struct pager_view view = {&pager, get_budget, get_room, get_resident, move};
+    struct pager_view view = {.context = &pager,
+                              .limit = limit,
+                              .demanded = get_demanded,
+                              .budget = get_budget,
+                              .room = get_room,
+                              .resident = get_resident,
+                              .move = move};
     xcheck(!use_plan || (pager.advisor = advisor_new(plan, view)));
     run_program(&pager);
     pager.result.may_end = pager.advisor && follower_may_end(advisor_follower(pager.advisor));

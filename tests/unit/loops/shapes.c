@@ -5,6 +5,7 @@
 #include "base/size.h"
 #include "base/xalloc.h"
 #include "match/loop.h"
+#include "planner/core/random.h"
 
 enum { WIDTH = 6, MOST_TILES = 12 }; /* layers or tiles */
 
@@ -17,7 +18,8 @@ struct recorder {
     struct program program;
     struct variant variant;
     uint32_t iteration, calls;
-    struct call held; /* for a swap */
+    uint64_t random, length; /* of the sequence, in MiB of each activation */
+    struct call held;        /* for a swap */
 };
 
 static uint32_t now(const struct recorder *r)
@@ -55,7 +57,7 @@ static void release(struct recorder *r, uint32_t buffer)
 static void record(struct recorder *r, struct call call)
 {
     struct profile *profile = &r->program.profile;
-    uint64_t shape = r->variant.larger + (r->variant.growing ? r->iteration : 0);
+    uint64_t shape = r->variant.larger + (r->variant.growing ? r->iteration : 0) + r->length - 8;
     struct step step = {.name = call.name,
                         .ns = call.microseconds * 1e3,
                         .signature = r->variant.bare ? 0 : name_key(call.name) + shape};
@@ -63,10 +65,13 @@ static void record(struct recorder *r, struct call call)
         return;
     xcheck(profile_add_step(profile, &step));
     uint32_t stray = r->variant.stray_every && now(r) % r->variant.stray_every == 0 ? 0 : NONE;
-    const uint32_t named[] = {call.read[0], call.read[1], stray, call.written};
-    for (size_t i = 0; i < ARRAY_COUNT(named); i++)
-        if (named[i] != NONE && profile->buffers[named[i]].free == NO_STEP)
-            xcheck(profile_add_use(profile, named[i], i == 3));
+    uint64_t draw = (uint64_t)r->variant.stale_seed << 32 | now(r);
+    if (r->variant.stale_seed && r->iteration > 1 && !random_below(&draw, 8))
+        stray = random_below(&draw, (uint32_t)profile->buffer_count);
+    const uint32_t passed[] = {call.read[0], call.read[1], stray, call.written};
+    for (size_t i = 0; i < ARRAY_COUNT(passed); i++)
+        if (passed[i] != NONE && profile->buffers[passed[i]].free == NO_STEP)
+            xcheck(profile_add_use(profile, passed[i], i == 3));
 }
 
 static void launch(struct recorder *r, const char *name, uint32_t microseconds, uint32_t written,
@@ -122,10 +127,10 @@ static bool pauses(const struct recorder *r)
 
 static void forward(struct recorder *r, const uint32_t *weights, uint32_t *outputs, bool keep)
 {
-    outputs[0] = allocate(r, 8, "batch");
+    outputs[0] = allocate(r, r->length, "batch");
     launch(r, "load", 300, outputs[0], NONE, NONE);
     for (uint32_t i = 0; i < WIDTH; i++) {
-        outputs[i + 1] = allocate(r, 8, "output");
+        outputs[i + 1] = allocate(r, r->length, "output");
         launch(r, "forward", 900, outputs[i + 1], outputs[i], weights[i]);
         if (!keep)
             release(r, outputs[i]);
@@ -138,6 +143,10 @@ static void train(struct recorder *r)
     make_set(r, weights, WIDTH, "randomize");
     make_set(r, unused, 1, "tabulate");
     while (iterate(r)) {
+        r->length = r->variant.seed ? 4 + random_below(&r->random, 12) : 8;
+        /* Long sequences take another route through a library. */
+        for (uint64_t i = 9; i < r->length; i += 2)
+            launch(r, "sort", 20, NONE, NONE, NONE);
         forward(r, weights, outputs, true);
         for (uint32_t i = WIDTH; i-- > 0;) {
             uint32_t gradient = allocate(r, 8, "gradient");
@@ -208,6 +217,55 @@ static void decode(struct recorder *r, bool one_kernel)
         launch(r, "layer", 100, weights[i], NONE, NONE);
 }
 
+static void solve(struct recorder *r)
+{
+    uint32_t matrices[MOST_TILES], solutions[MOST_TILES], residual = allocate(r, 2, "residual");
+    make_set(r, matrices, MOST_TILES, "assemble");
+    make_set(r, solutions, MOST_TILES, "zero");
+    while (iterate(r)) {
+        for (uint32_t i = 0; i < MOST_TILES; i++) {
+            launch(r, "force", 100, residual, solutions[i], NONE);
+            for (uint32_t sweeps = 2 + random_below(&r->random, 6); sweeps; sweeps--) {
+                uint32_t product = allocate(r, 2, "product");
+                launch(r, "multiply", 200, product, matrices[i], residual);
+                launch(r, "add", 50, solutions[i], product, NONE);
+                launch(r, "add", 50, residual, product, NONE);
+                release(r, product);
+                launch(r, "norm", 10, NONE, NONE, NONE);
+            }
+        }
+    }
+    read_set(r, solutions, "save");
+}
+
+static void generate(struct recorder *r)
+{
+    uint32_t weights[MOST_TILES], caches[MOST_TILES], state = allocate(r, 1, "state");
+    make_set(r, weights, MOST_TILES, "load");
+    for (uint32_t i = 0; i < MOST_TILES; i++)
+        launch(r, "prompt", 100, caches[i] = allocate(r, 1, "prompt"), weights[i], NONE);
+    while (iterate(r)) {
+        for (uint32_t i = 0; i < MOST_TILES; i++) {
+            uint32_t old = caches[i], mib = 2 + r->iteration / 3;
+            launch(r, "layer", 400, state, weights[i], NONE);
+            launch(r, "append", 25 * mib, caches[i] = allocate(r, mib, "cache"), old, state);
+            release(r, old);
+            launch(r, "attend", 25 * mib, state, caches[i], NONE);
+        }
+        launch(r, "sample", 50, state, NONE, NONE);
+    }
+}
+
+static void visit(struct recorder *r)
+{
+    uint32_t tiles[MOST_TILES];
+    make_set(r, tiles, MOST_TILES, "start");
+    while (iterate(r))
+        for (uint32_t i = 0; i < MOST_TILES; i++)
+            launch(r, "relax", 300,
+                   tiles[r->variant.seed ? random_below(&r->random, MOST_TILES) : i], NONE, NONE);
+}
+
 /* Three passes over the tiles, which the edges allow to be made one tile at a time. */
 static void launch_graph(struct recorder *r, const uint32_t *tiles)
 {
@@ -254,6 +312,8 @@ struct program shape_record(enum shape shape, struct variant variant)
 {
     struct recorder r = {
         .variant = variant,
+        .random = variant.seed,
+        .length = 8,
         .program.profile = {.device = {.memory = GIB, .granularity = MIB},
                             .link = {{2e10, 5e3}, {2e10, 5e3}},
                             .fixed = MIB,
@@ -269,6 +329,12 @@ struct program shape_record(enum shape shape, struct variant variant)
         decode(&r, shape == ONE_KERNEL);
     else if (shape == GRAPHS)
         run_graphs(&r);
+    else if (shape == SOLVER)
+        solve(&r);
+    else if (shape == CACHING)
+        generate(&r);
+    else if (shape == VISITS)
+        visit(&r);
     else
         multiply(&r);
     return r.program;

@@ -14,6 +14,9 @@ enum shape {
     GRAPHS,     /* each iteration launches a graph whose recorded order is poor */
     SHAPE_COUNT,
     TILED = SHAPE_COUNT, /* a matrix product of `iterations` tiles a side: no loop */
+    SOLVER,              /* each iteration solves several systems, each in a number of sweeps */
+    CACHING, /* generation that copies each layer's cache to a larger one for every token */
+    VISITS,  /* one kernel over tiles, in turn or at random */
 };
 
 enum mishap { NO_MISHAP, EXTRA, REPEATED, MISSING, SWAPPED, EXTRA_ALLOCATION, MISHAP_COUNT };
@@ -25,7 +28,9 @@ struct variant {
     uint32_t mishap_step;
     uint32_t stop_after;  /* steps, if it is cut short */
     uint32_t pause_every; /* iterations: TRAINING validates, and the next three save their state */
-    uint32_t stray_every; /* steps: one also names a buffer that it does not use */
+    uint32_t stray_every; /* steps: one is also passed a buffer that it does not use */
+    uint32_t seed;        /* if not 0, sweeps, sequence lengths and visits are random */
+    uint32_t stale_seed;  /* if not 0, some steps are also passed a random live buffer */
     bool no_epilogue;
     bool bare;    /* no signatures, sites or births */
     bool rebuilt; /* other sites */
