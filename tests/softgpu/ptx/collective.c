@@ -15,7 +15,7 @@ static lane_mask members_of(struct warp *warp, const struct instruction *in, lan
 static int shuffle_source(const struct instruction *in, int lane, uint64_t distance,
                           uint64_t limits)
 {
-    int by = distance & 31, segment = limits >> 8 & 31;
+    int by = (int)(distance & 31), segment = (int)(limits >> 8 & 31);
     int bound = (lane & segment) | ((int)(limits & 31) & ~segment);
     if (HAS(in, up))
         return lane - by >= bound ? lane - by : -1;

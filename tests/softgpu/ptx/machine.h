@@ -98,12 +98,12 @@ extern struct machine machine;
         statement;                                                                                 \
     }
 
-/* The same for a statement in which no lane depends on another, so that it can be vectorised. */
-#define ACROSS_LANES(lanes, statement)                                                             \
+/* The same for an expression in which no lane depends on another, so that it can be vectorised. */
+#define ACROSS_LANES(lanes, expression)                                                            \
     if ((lanes) == ALL_LANES) {                                                                    \
-        _Pragma("GCC ivdep") for (unsigned lane = 0; lane < LANES; lane++) statement;              \
+        _Pragma("GCC ivdep") for (unsigned lane = 0; lane < LANES; lane++)(expression);            \
     } else                                                                                         \
-        EACH_LANE(lanes, statement)
+        EACH_LANE(lanes, (void)(expression))
 
 static inline unsigned lane_count(lane_mask lanes)
 {

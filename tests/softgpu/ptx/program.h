@@ -10,8 +10,8 @@
 /* The layout of a block's shared memory. Variables of different kernels overlap; those of modules
  * and of functions each have a place of their own. */
 #define SHARED_DYNAMIC 1024
-#define SHARED_OF_KERNEL (256 * 1024)
-#define SHARED_OF_PROGRAM (512 * 1024)
+#define SHARED_OF_KERNEL ((size_t)256 * 1024)
+#define SHARED_OF_PROGRAM ((size_t)512 * 1024)
 
 /* A routine's address is this plus its index, and not the same as any data's. */
 #define ROUTINE_ADDRESS ((uint64_t)0xc0de << 48)

@@ -35,7 +35,8 @@ static inline uint64_t low_bits(uint64_t value, unsigned count)
 
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
+    unsigned unused = (64 - bits) % 64;
+    return (int64_t)(value << unused) >> unused;
 }
 
 /* One element in 64 bits, whatever VALUE has above it. */

@@ -20,7 +20,7 @@
 
 #define ROW(type, index)                                                                           \
     ((__typeof__(((union row *)0)->type[0]) *)operand_row(warp, &in->operands[index]))
-#define BIND_row(type, name, index) const __typeof__(*ROW(type, 0)) *name##_row = ROW(type, index)
+#define BIND_row(type, name, index) const __auto_type name##_row = ROW(type, index)
 #define BIND_u32(name, index) BIND_row(u32, name, index)
 #define BIND_s32(name, index) BIND_row(s32, name, index)
 #define BIND_f32(name, index) BIND_row(f32, name, index)

@@ -138,18 +138,19 @@ bool warp_run(struct warp *warp)
 {
     struct path path;
     for (bool moved = false;; moved = true) {
-        if (take_path(warp, PATH_READY, &path)) {
-            run_path(warp, &path);
-        } else if (warp_wake(warp, PATH_YIELDED)) {
-            machine.yields++;
-            return true;
-        } else if (take_path(warp, PATH_AT_WARP_SYNC, &path)) {
-            /* The lanes that it waits for are at another such instruction. */
-            run_path(warp, &path);
-        } else {
-            if (warp->alive)
-                barrier_arrive(warp);
-            return moved;
+        if (!take_path(warp, PATH_READY, &path)) {
+            if (warp_wake(warp, PATH_YIELDED)) {
+                machine.yields++;
+                return true;
+            }
+            /* If a path is left at a warp-level instruction, the lanes that it waits for are at
+             * another such instruction. */
+            if (!take_path(warp, PATH_AT_WARP_SYNC, &path)) {
+                if (warp->alive)
+                    barrier_arrive(warp);
+                return moved;
+            }
         }
+        run_path(warp, &path);
     }
 }
