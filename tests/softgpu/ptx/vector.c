@@ -18,8 +18,10 @@
 #define KIND_pred OPERAND_PREDICATE
 #define KIND_none OPERAND_IMMEDIATE
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): TYPE is the name of a member. */
 #define ROW(type, index)                                                                           \
     ((__typeof__(((union row *)0)->type[0]) *)operand_row(warp, &in->operands[index]))
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define BIND_row(type, name, index) const __auto_type name##_row = ROW(type, index)
 #define BIND_u32(name, index) BIND_row(u32, name, index)
 #define BIND_s32(name, index) BIND_row(s32, name, index)
