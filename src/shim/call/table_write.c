@@ -69,7 +69,7 @@ static void serve_readers(const struct writing *writing, struct paged_buffer *ta
         writing->call->reason = "a graph that the device launches may reach them";
     } else if (writing->region) {
         serve_reader(writing->call, writing->region->last_use, target);
-    } else if (target != writing->buffer) {
+    } else if (writing->buffer && target != writing->buffer) {
         for (size_t i = 0; i < writing->buffer->users.count; i++)
             serve_reader(writing->call, writing->buffer->users.items[i], target);
     }

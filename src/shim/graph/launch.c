@@ -26,16 +26,22 @@ static bool must_run_whole(const struct graph *graph)
     return graph->unsure || !graph->node_count;
 }
 
+static void describe_nodes(const struct graph *graph, bool kernels, struct call *call)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        struct node node = graph->nodes[i];
+        node.disabled &= !graph->unsure;
+        if ((node.kind == NODE_KERNEL) == kernels)
+            node_describe(&node, call);
+    }
+}
+
 static void describe_whole(const struct graph *graph, struct call *call)
 {
     /* Kernels come last, so that they find the pointers that the graph's copies write. */
     call->unordered = true;
-    for (size_t i = 0; i < 2 * graph->node_count; i++) {
-        struct node node = graph->nodes[i % graph->node_count];
-        node.disabled &= !graph->unsure;
-        if ((node.kind == NODE_KERNEL) == (i >= graph->node_count))
-            node_describe(&node, call);
-    }
+    describe_nodes(graph, false, call);
+    describe_nodes(graph, true, call);
     /* One node's write says nothing of the chunks that another only reads. */
     for (size_t i = 0; i < call->step.working_set.count; i++)
         call->step.working_set.items[i].writes &=
