@@ -22,19 +22,19 @@ grep '=> /' libraries | grep -Fv "=> $bundle/" >from-the-system
 lacks <(grep -Ev 'lib(c|m|dl|rt|pthread|resolv|gcc_s)\.so' from-the-system) .
 
 expect 0 outside FRUGAL_SEEDS=1 "$bundle/check-gpu" --software probe/blocking libraries/qft \
-    'libraries/*py' ranges/cholesky shim/unchanged
+    'libraries/*py' ranges/cholesky in-place/qft shim/unchanged
 cmp out gpu-report.txt
 contains out '^SOFTWARE DRIVER'
 contains out '^    unmap during a copy: does not block'
 contains out '^    kernels: ([0-9]+) counted without the shim, \1 in the profile, 0 of them'
 contains out '^    ranges: [1-9][0-9]* kernels, [0-9]+ of them with none; 6 buffers are touched whole$'
-contains out '^PASS 4: probe/blocking libraries/qft ranges/cholesky shim/unchanged$'
+contains out '^PASS 5: probe/blocking libraries/qft ranges/cholesky in-place/qft shim/unchanged$'
 contains out '^SKIP 1: libraries/cupy$'
 outside "$bundle/check-gpu" --list >names
 contains <(head -n 1 names) '^libraries/gemm$'
 while read -r name; do
     [[ -e $bundle/tests/$name.sh ]] || fail "the bundle lacks $name"
-done < <(grep -E '^(shim|paging)/' names)
+done < <(grep '^shim/' names)
 
 expect 0 outside SOFTGPU_CONTEXT=16KiB "$bundle/benchmark" --software lu 6 32
 contains results/table.txt '^SOFTWARE DRIVER'

@@ -32,20 +32,17 @@ readonly RISKIEST=(
     probe/placements probe/blocking
     libraries/pytorch libraries/cholesky-graph
     shim/waits shim/tables shim/hidden
-    ranges/gemm
+    in-place/qft ranges/gemm
     probe/stalls probe/costs probe/copies probe/peer
 )
 
 # Scripts that are not tests, or that need a compiler and ask nothing of the GPU.
-readonly LEFT_OUT='lib|[*]|entry-points|frameworks|real-drivers'
+readonly LEFT_OUT='lib|entry-points|frameworks|real-drivers'
 
 all_names() {
     local script
     {
         printf '%s\n' "${RISKIEST[@]}"
-        for script in "$FRUGAL_SOURCE"/tests/paging/*.sh; do
-            echo "${script#"$FRUGAL_SOURCE"/tests/}"
-        done
         example_names | sed 's|^|libraries/|'
         echo ranges/cholesky
         for script in "$FRUGAL_SOURCE"/tests/shim/*.sh; do
@@ -75,7 +72,8 @@ run() {
     probe/*) command=("$FRUGAL_BUILD/tests/gpu/probe/probe" "${1#*/}") ;;
     libraries/*) command=(bash "$FRUGAL_SOURCE/tests/gpu/libraries.sh" "${1#*/}") ;;
     ranges/*) command=(bash "$FRUGAL_SOURCE/tests/gpu/libraries.sh" --ranges "${1#*/}") ;;
-    *) command=(bash "$FRUGAL_SOURCE/tests/$1.sh") ;;
+    in-place/*) command=(bash "$FRUGAL_SOURCE/tests/gpu/libraries.sh" --in-place) ;;
+    shim/*) command=(bash "$FRUGAL_SOURCE/tests/$1.sh") ;;
     esac
     local started=$SECONDS outcome=FAIL
     if (($2 <= 0)); then

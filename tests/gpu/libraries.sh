@@ -2,7 +2,7 @@
 # The part of the probe that needs real programs: whether the shim works under each with CUPTI on
 # and sees every launch, which handles it launches with, and whether its operands are all found.
 # With --ranges it asks instead whether the Sanitizer patch sees all that they touch, and its cost.
-# Arguments: [--ranges], then examples' names or gemm. Default: all, and then the ranges of one.
+# Arguments: [--ranges], then examples' names or gemm; or --in-place alone. Default: some of each.
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
 # shellcheck source=tests/gpu/lib.sh
@@ -88,6 +88,26 @@ check_ranges() {
     outcome=1
 }
 
+# A state vector in one allocation, with room for half of it, on demand and planned.
+check_in_place() {
+    local qubits=13 fixed limit
+    [[ $FRUGAL_DRIVER == soft ]] || qubits=25
+    choose_example qft-whole small $qubits $qubits swept || return 0
+    ((outcome != 77)) || outcome=0
+    echo "command: ${example[*]}"
+    rm -f plain
+    attempt "plain" env && attempt "under frugal-profile" frugal-profile -o profile.yaml -- ||
+        return 0
+    fixed=$(value profile.yaml fixed)
+    limit=$((fixed + (16 << qubits) / 2))
+    frugal-plan --effort 0 --limit $limit -o plan.yaml profile.yaml 2>err || { cat err && exit 1; }
+    attempt "on demand" frugal-run --report demand.yaml --limit $limit -- &&
+        attempt "planned" frugal-run --report planned.yaml plan.yaml -- || return 0
+    (($(value demand.yaml in-place-steps) && $(value planned.yaml in-place-steps))) && return
+    echo "NO STEP WORKED IN PLACE"
+    outcome=1
+}
+
 # examine launches|ranges NAME...
 examine() {
     local name
@@ -108,11 +128,14 @@ examine() {
 outcome=77
 if [[ ${1:-} == --ranges ]]; then
     examine ranges "${@:2}"
+elif [[ ${1:-} == --in-place ]]; then
+    check_in_place
 elif (($#)); then
     examine launches "$@"
 else
     mapfile -t names < <(example_names)
     examine launches "${names[@]}" gemm
     examine ranges cholesky
+    check_in_place
 fi
 exit $outcome
