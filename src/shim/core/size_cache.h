@@ -41,6 +41,7 @@ static inline void size_cache_take(struct size_cache *cache, struct cache_entry 
     struct cache_entry **bucket = size_cache_bucket(cache, item->size);
     cache->bytes -= item->size;
     DL_DELETE2(cache->oldest, item, older, newer);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot tell that ITEM is listed */
     DL_DELETE(*bucket, item);
 }
 

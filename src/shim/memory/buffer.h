@@ -65,7 +65,7 @@ struct paged_buffer {
     struct fence freed_at; /* in stream order; passed after a plain free */
     uint32_t pins;         /* on all its chunks at once */
     uint64_t device_bytes, in_place_bytes;
-    uint64_t last_use, last_whole_use, last_oversized_use; /* 0 for never */
+    uint64_t last_use, last_whole_use, last_oversized_use, last_demand; /* 0 for never */
     bool stays_mapped; /* its last kernel got only parts, so evicted chunks are mapped in place */
     bool cached;       /* freed, and its range is kept for the next allocation */
     bool kept;         /* non-evictable */

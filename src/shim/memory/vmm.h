@@ -19,9 +19,9 @@ enum location {
 
 struct handle {
     CUmemGenericAllocationHandle memory;
-    enum location location;
     uint64_t size;
     CUdeviceptr address, alias; /* 0 while not mapped */
+    enum location location;
     uint32_t slot;              /* on the device: a small number that no other handle has */
     struct fence digested;      /* it must not be released before */
     struct handle *rest;        /* see backing.h */

@@ -28,7 +28,7 @@ void working_set_clear(struct working_set *set)
  * working set's own FIRST. */
 static void *doubled(void *items, const void *first, size_t *capacity, size_t item_size)
 {
-    void *larger = calloc(2 * *capacity, item_size);
+    void *larger = calloc(2 * *capacity + 1, item_size);
     if (!larger) {
         shim_have_memory(false);
         return NULL;
@@ -36,7 +36,7 @@ static void *doubled(void *items, const void *first, size_t *capacity, size_t it
     memcpy(larger, items, *capacity * item_size);
     if (items != first)
         free(items);
-    *capacity *= 2;
+    *capacity = 2 * *capacity + 1;
     return larger;
 }
 

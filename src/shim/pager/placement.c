@@ -77,18 +77,14 @@ static void take_survey(struct working_set *set, bool only_mapped)
 
 static void fetch(struct chunk *chunk, const struct placement *placement)
 {
-    static const struct paged_buffer *counted_buffer;
-    static uint64_t counted_stamp;
     if (placement->only_mapped) {
         chunk->borrowed = true;
         chunk->borrowed_from = chunk->place;
     } else if (chunk->place != NOWHERE && !chunk->cleared) {
-        shim.stats->demand_fetches +=
-            chunk->owner != counted_buffer || counted_stamp != survey.stamp;
+        shim.stats->demand_fetches += chunk->owner->last_demand != residency_now() + 1;
         shim.stats->demand_bytes += chunk_size(chunk);
         shim.stats->last_demand_step = shim.stats->steps - 1;
-        counted_buffer = chunk->owner;
-        counted_stamp = survey.stamp;
+        chunk->owner->last_demand = residency_now() + 1;
     }
     residency_fetch(chunk);
 }
