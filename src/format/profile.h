@@ -70,6 +70,7 @@ struct step {
     /* In no file: only a profile of extents (timeline/extents.h) sets these. */
     struct {
         bool in_place;    /* it works over the link */
+        uint32_t blanks;  /* untouched chunks that must have host memory mapped before it */
         uint64_t reaches; /* a bit for the guard of each buffer that it is passed or can find */
         uint64_t drains;  /* those of them whose copies it must wait for */
     } derived;

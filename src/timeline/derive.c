@@ -200,6 +200,14 @@ static void add_step(struct deriver *deriver)
     derived->steps[derived->step_count++] = step;
 }
 
+static uint32_t count_untouched(const struct extents *extents, uint32_t buffer, size_t step)
+{
+    uint32_t chunks = 0;
+    for (uint32_t index = extents->starts[buffer]; index < extents->starts[buffer + 1]; index++)
+        chunks += extents->items[index].first_touch > step ? extents->items[index].count : 0;
+    return chunks;
+}
+
 /* Numbers the guarded buffers, and tells each kernel which of them it can reach. */
 static void assign_guards(const struct deriver *deriver)
 {
@@ -214,6 +222,7 @@ static void assign_guards(const struct deriver *deriver)
     }
 
     uint64_t hidden = 0;
+    bool *mapped = xcalloc(profile->buffer_count, sizeof *mapped);
     for (const struct use *use = profile->uses; guarded && use < profile->uses + profile->use_count;
          use++)
         if (use->footprint && use->footprint->hidden)
@@ -227,9 +236,13 @@ static void assign_guards(const struct deriver *deriver)
             struct use use = step_use(profile, number, i);
             uint64_t bit = guard_bit(derived->buffers[starts[use.buffer]].guard);
             step->derived.reaches |= bit;
+            if (bit && !mapped[use.buffer])
+                step->derived.blanks += count_untouched(deriver->extents, use.buffer, number);
+            mapped[use.buffer] = true;
             step->derived.drains |= use.writes && use.footprint && use.footprint->varies ? bit : 0;
         }
     }
+    free(mapped);
 }
 
 static bool derive_step(struct deriver *deriver, struct timeline_fault *fault)

@@ -375,7 +375,8 @@ static void occupy_engines(struct simulation *sim, const struct step *step,
         }
     }
     if (step->derived.reaches)
-        event->start = pauses_before_step(&sim->pauses, step, event->start);
+        event->start = pauses_before_step(&sim->pauses, step, event->start) +
+                       step->derived.blanks * sim->profile->map_ns;
     event->end = event->start + step->ns;
     if (step->derived.reaches)
         pauses_after_step(&sim->pauses, step, event->end);

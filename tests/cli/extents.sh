@@ -98,12 +98,12 @@ check 1 parts.yaml 100 "$swap"
 contains err 'step 0 \(a\) would hold 400 B'
 check 1 parts.yaml 400 'footprints: true\nmoves: [{before: 3, offload: 1, chunks: [3, 1]}]'
 contains err 'no step has touched it yet'
-# The pauses: 7 for each first touch and after each copy, and 3 before each copy. The first
-# offload's second pause frees the memory that b waits for; those of the last two moves come
-# after the step that they overlap.
+# The pauses: 3 for each of the three untouched chunks, 7 for each first touch and after each copy,
+# and 3 before each copy. The first offload's second pause frees the memory that b waits for; those
+# of the last two moves come after the step that they overlap.
 sed 's/^steps:/mapping: {map-ns: 3, unmap-ns: 4}\n&/' parts.yaml >pauses.yaml
 check 0 pauses.yaml 100 "footprints: true\n$swap"
-contains out "ns: $((4100 + 7 + (3 + 7) + 7 + 2 * 3 + 2 * 7)),"
+contains out "ns: $((4100 + 3 * 3 + 7 + (3 + 7) + 7 + 2 * 3 + 2 * 7)),"
 
 # One allocation costs within 15% of its arrays apart, and what nothing wrote is never copied.
 layers() {
@@ -128,6 +128,10 @@ contains plan.yaml '^footprints: true$'
 contains plan.yaml '^  steps: 9$'
 holds "$(figure ns plan.yaml) <= 1.15 * $twin && $(iteration_ns) <= 1.15 * $twin_iteration"
 holds "$(figure to-host out) <= 6400"
+expect 1 frugal-plan --limit 3200 --effort 1 --host-limit 100 one.yaml
+needed=$(grep -Eo '[0-9]+ bytes' err | grep -Eo '[0-9]+')
+plan one.yaml --limit 3200 --host-limit "$needed"
+holds "$(figure host out) <= $needed"
 plan one.yaml --limit 10%
 contains plan.yaml '^moves: \[\]$'
 

@@ -16,8 +16,15 @@
 /* What another limit would buy is planned at this share of the effort, up to so many steps. */
 #define PREVIEW_EFFORT 0.02
 #define PREVIEW_STEPS 50000
+/* A host limit that is too low is raised by this fraction at a time. */
+#define HOST_STEPS 8
 
-/* The run's time within LIMIT, or 0 if that would take long to find. */
+static bool may_preview(const struct profile *profile, const struct request *request)
+{
+    return profile->step_count <= PREVIEW_STEPS && request->effort.deadline <= 0;
+}
+
+/* The run's time within LIMIT, or 0 if there is no plan or it would take long to find. */
 static double preview(const struct profile *profile, uint64_t limit, const struct request *request)
 {
     struct planner_options options = request->options;
@@ -25,7 +32,7 @@ static double preview(const struct profile *profile, uint64_t limit, const struc
     struct plan plan = {.profile = *profile};
     options.limit = limit;
     effort.scale *= PREVIEW_EFFORT;
-    if (profile->step_count <= PREVIEW_STEPS && effort.deadline <= 0)
+    if (may_preview(profile, request))
         extent_plan(&plan, &options, &effort);
     double ns = plan.predicted.ns;
     plan_clear(&plan);
@@ -99,10 +106,24 @@ void advise_on_plan(const struct plan *plan, const struct request *request)
         offer_limit(profile, peak, "", plan->predicted.ns, request);
 }
 
-static void refuse_host_limit(const struct profile *profile, const struct planner_options *options)
+/* The core's figure is for whole buffers on the device. Extents may need more, in larger chunks and
+ * behind those that are untouched, so for them it is raised until a plan is found. */
+static uint64_t host_needed(const struct profile *profile, struct request request)
 {
     struct facts facts = facts_of(profile, NULL);
-    uint64_t needed = planner_host_needed(profile, options);
+    uint64_t *needed = &request.options.host_limit, limit = request.options.limit;
+    *needed = planner_host_needed(profile, &request.options);
+    while (limit < facts.minimum && *needed < facts.peak && may_preview(profile, &request) &&
+           preview(profile, limit, &request) <= 0)
+        *needed = round_up(*needed + *needed / HOST_STEPS + 1, profile->device.granularity);
+    return *needed;
+}
+
+static void refuse_host_limit(const struct profile *profile, const struct request *request)
+{
+    const struct planner_options *options = &request->options;
+    struct facts facts = facts_of(profile, NULL);
+    uint64_t needed = host_needed(profile, *request);
     message("a host limit of %s is too little: %s of the peak does not fit the device",
             size_text(options->host_limit).text,
             size_text(facts.peak - min_u64(facts.peak, options->limit)).text);
@@ -132,7 +153,7 @@ void advise_on_refusal(const struct profile *profile, enum planner_result result
         return;
     }
     if (result == PLANNER_BELOW_HOST) {
-        refuse_host_limit(profile, options);
+        refuse_host_limit(profile, request);
         return;
     }
     struct minimum least = extent_minimum(profile, options);
