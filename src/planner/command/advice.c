@@ -97,12 +97,11 @@ void advise_on_plan(const struct plan *plan, const struct request *request)
         culprits_advise(profile, in_place != NO_STEP ? in_place : waiting, plan->limit);
 
     uint64_t fitting = in_place != NO_STEP ? fitting_limit(profile, request->options) : 0;
-    if (fitting > plan->limit &&
-        offer_limit(profile, fitting, " every step fits", plan->predicted.ns, request))
-        return;
-    uint64_t from = max_u64(fitting, plan->limit);
-    if (slow &&
-        !offer_limit(profile, from + (peak - from + 1) / 2, "", plan->predicted.ns, request))
+    /* That one is offered even if it seems slower, since work in place may pass its prediction. */
+    if (fitting > plan->limit)
+        offer_limit(profile, fitting, " every step fits", INFINITY, request);
+    else if (slow && !offer_limit(profile, plan->limit + (peak - plan->limit + 1) / 2, "",
+                                  plan->predicted.ns, request))
         offer_limit(profile, peak, "", plan->predicted.ns, request);
 }
 
