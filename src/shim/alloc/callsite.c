@@ -8,6 +8,7 @@
 #include "shim/replay/player.h"
 
 #define PYTHON_LABEL_BYTES 256
+#define KNOWN_PYTHON_SITES 251
 
 /* What is known of one native stack. Stacks with the same symbols share it. */
 struct native_site {
@@ -63,10 +64,30 @@ static bool needs_native_frames(void)
     return needed || *shim.settings->selectors || profile->resident.count;
 }
 
+/* New code may take the place of freed code, so a profile does not trust remembered labels. */
+static struct name *python_site(void)
+{
+    static struct {
+        uint64_t key;
+        struct name *label;
+    } known[KNOWN_PYTHON_SITES];
+    const void *frame = python_frame_here();
+    if (!frame)
+        return NULL;
+    uint64_t key = python_frame_key(frame);
+    __typeof__(*known) *entry = &known[key % KNOWN_PYTHON_SITES];
+    if (entry->key != key || shim.settings->record || *shim.settings->selectors) {
+        char label[PYTHON_LABEL_BYTES];
+        python_frame_label(frame, label, sizeof label);
+        entry->key = key;
+        entry->label = frame_label_intern(label);
+    }
+    return entry->label;
+}
+
 struct name *callsite_here(void)
 {
-    char label[PYTHON_LABEL_BYTES];
-    struct name *python = python_line_here(label, sizeof label) ? frame_label_intern(label) : NULL;
+    struct name *python = python_site();
     latest_python = python;
     if (python && !needs_native_frames())
         return python;

@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 
+#define KNOWN_FILES 251
 #define NONE (-1)
 #define OBJECT_TYPE 8
 #define STRING_LENGTH 16
@@ -124,6 +125,23 @@ static bool is_installed(const char *path)
            (*path == '<' && strcmp(path, "<stdin>") != 0);
 }
 
+/* Remembers the answer by the string's address and length. */
+static bool file_is_installed(const char *string)
+{
+    static struct {
+        const char *string, *length;
+        bool installed;
+    } known[KNOWN_FILES];
+    __typeof__(*known) *entry = &known[((uintptr_t)string >> 4) % KNOWN_FILES];
+    if (entry->string != string || entry->length != pointer_at(string, STRING_LENGTH)) {
+        char space[PATH_MAX];
+        entry->string = string;
+        entry->length = pointer_at(string, STRING_LENGTH);
+        entry->installed = is_installed(text_of(string, space));
+    }
+    return entry->installed;
+}
+
 static const char *find_frame(const char *thread)
 {
     const struct layout *layout = python.layout;
@@ -135,29 +153,37 @@ static const char *find_frame(const char *thread)
         const char *code = code_of(frame);
         if (!code || pointer_at(code, layout->file) == checked)
             continue;
-        char space[PATH_MAX];
         checked = pointer_at(code, layout->file);
-        if (!is_installed(text_of(checked, space)))
+        if (!file_is_installed(checked))
             return frame;
         innermost = innermost ? innermost : frame;
     }
     return innermost;
 }
 
-bool python_line_here(char *label, size_t size)
+const void *python_frame_here(void)
 {
     static bool searched;
     if (!searched)
         find_interpreter();
     searched = true;
     const char *thread = python.layout && python.is_initialized() ? python.this_thread() : NULL;
-    const char *frame = thread ? find_frame(thread) : NULL;
-    if (!frame)
-        return false;
+    return thread ? find_frame(thread) : NULL;
+}
+
+uint64_t python_frame_key(const void *frame)
+{
+    const struct layout *layout = python.layout;
+    uintptr_t instruction = (uintptr_t)pointer_at(frame, layout->instruction);
+    return (uintptr_t)code_of(frame) * 0x9e3779b97f4a7c15U +
+           (layout->bytecode == NONE ? (uint32_t)instruction : instruction);
+}
+
+void python_frame_label(const void *frame, char *label, size_t size)
+{
     char file[PATH_MAX], function[PATH_MAX];
     const char *code = code_of(frame);
     snprintf(label, size, "%s:%d (%s)",
              basename(text_of(pointer_at(code, python.layout->file), file)), line_of(frame, code),
              text_of(pointer_at(code, python.layout->function), function));
-    return true;
 }

@@ -2,11 +2,17 @@
 #ifndef FRUGAL_SHIM_ALLOC_PYTHON_LINE_H
 #define FRUGAL_SHIM_ALLOC_PYTHON_LINE_H
 
-#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* Writes "train.py:42 (step)" for the innermost frame that is not in an installed package, or else
- * for the innermost. False if the thread is running no Python. */
-bool python_line_here(char *label, size_t size);
+/* The innermost frame that is not in an installed package, or else the innermost. NULL if the
+ * thread is running no Python. */
+const void *python_frame_here(void);
+
+/* The same for frames at the same instruction, for as long as their code is loaded. */
+uint64_t python_frame_key(const void *frame);
+
+/* Writes "train.py:42 (step)". */
+void python_frame_label(const void *frame, char *label, size_t size);
 
 #endif
