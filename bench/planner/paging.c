@@ -16,7 +16,7 @@ struct pager {
     struct problem problem;
     enum paging paging;
     int64_t *room;       /* by place: free bytes while its step runs */
-    int64_t *returning;  /* by place: bytes away in the intervals that close there */
+    int64_t *returning;  /* by place: bytes evicted in the intervals that close there */
     uint32_t *left;      /* by interval: the place of its offload */
     struct heap victims; /* open intervals */
     struct heap absent;  /* intervals to fetch, by when they close */

@@ -1,4 +1,4 @@
-/* The usual ways to page, with whole buffers, as plans that the same timeline can price. */
+/* The usual ways to page, with whole buffers, as plans that the same timeline can simulate. */
 #ifndef FRUGAL_BENCH_PAGING_H
 #define FRUGAL_BENCH_PAGING_H
 
@@ -10,7 +10,7 @@ enum paging {
                         no step before is left short of memory */
 };
 
-/* The predicted time of PROFILE in its recorded order within LIMIT, which is at least its floor.
+/* The predicted time of PROFILE in its recorded order within LIMIT, which is at least its minimum.
  * It is the best over how many steps ahead room is made: up to one for LRU, and otherwise eight. */
 double paging_ns(const struct profile *profile, uint64_t limit, enum paging paging);
 

@@ -7,7 +7,7 @@
 #include "timeline/facts.h"
 #include "timeline/heap.h"
 
-/* How many ready steps are weighed for each place, which keeps the work linear. */
+/* How many ready steps are compared for each place, which keeps the work linear. */
 #define WINDOW 192
 
 /* What breaks ties between ready steps, or decides alone. */
@@ -43,7 +43,7 @@ struct orderer {
     const struct profile *profile;
     struct method method;
     struct cache cache;
-    uint32_t *first_follower, *followers; /* `after`, turned round */
+    uint32_t *first_follower, *followers; /* `after`, inverted */
     uint32_t *blockers;
     double *ranks;
     struct heap queued; /* ready steps outside the window */
@@ -127,7 +127,7 @@ static void link_followers(struct orderer *orderer)
     }
 }
 
-/* Ranks the steps as a walk back from each result, earliest first, finishes them. */
+/* Ranks the steps in the postorder of a depth-first search from each result, earliest first. */
 static void rank_by_demand(struct orderer *orderer)
 {
     const struct profile *profile = orderer->profile;
@@ -154,7 +154,7 @@ static void make_ready(struct orderer *orderer, uint32_t step, size_t place)
 {
     if (orderer->method.rank == NEWEST)
         orderer->ranks[step] = -(double)place;
-    /* A step that has just become ready is the likeliest to find its buffers at hand. */
+    /* A step that has just become ready is the likeliest to find its buffers on the device. */
     if (place && orderer->method.greedy && orderer->window_count < WINDOW)
         orderer->window[orderer->window_count++] = step;
     else

@@ -28,7 +28,8 @@ START_TEST(plans_are_valid_and_bounds_hold)
             .limit = plan.limit, .host_limit = NO_HOST_LIMIT, .solver = (enum solver)_i};
         ck_assert(planner_plan(&plan, &options, &(struct effort){.scale = 1}) == PLANNER_PLANNED);
         double ns = plan.predicted.ns;
-        ck_assert_msg(fabs(tiny_price(&plan) - ns) <= ROUNDING * ns, "seed %u: mispriced", seed);
+        ck_assert_msg(fabs(tiny_simulate(&plan) - ns) <= ROUNDING * ns,
+                      "seed %u: the timelines disagree", seed);
 
         double optimum = tiny_optimum(&plan, ns);
         ck_assert_msg(plan.predicted.bound_ns <= optimum * (1 + ROUNDING),
@@ -64,17 +65,18 @@ START_TEST(timelines_agree_on_any_moves)
                 struct timeline_fault fault;
                 if (!timeline_simulate(&plan, NULL, &plan.predicted, &fault) &&
                     strncmp(fault.text, "move", 4) == 0 && plan.moves.count > count) {
-                    ck_assert(isinf(tiny_price(&plan)));
+                    ck_assert(isinf(tiny_simulate(&plan)));
                     plan.moves.count = count;
                 }
             }
         }
         struct timeline_fault fault;
         if (timeline_simulate(&plan, NULL, &plan.predicted, &fault)) {
-            ck_assert(fabs(tiny_price(&plan) - plan.predicted.ns) <= ROUNDING * plan.predicted.ns);
+            ck_assert(fabs(tiny_simulate(&plan) - plan.predicted.ns) <=
+                      ROUNDING * plan.predicted.ns);
             valid++;
         } else {
-            ck_assert_msg(isinf(tiny_price(&plan)), "refused in error: %s", fault.text);
+            ck_assert_msg(isinf(tiny_simulate(&plan)), "refused in error: %s", fault.text);
         }
         plan_free(&plan);
     }

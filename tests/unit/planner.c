@@ -38,12 +38,12 @@ static void generate(const char *shape, uint32_t steps, uint64_t seed, double sh
 
 static void assert_valid(void)
 {
-    struct predicted priced = plan.predicted;
+    struct predicted simulated = plan.predicted;
     struct timeline_fault fault;
-    ck_assert_msg(timeline_simulate(&plan, NULL, &priced, &fault), "%s", fault.text);
-    ck_assert_mem_eq(&priced, &plan.predicted, sizeof priced);
-    ck_assert(priced.baseline_ns <= priced.bound_ns && priced.bound_ns <= priced.ns);
-    ck_assert_uint_le(priced.host, options.host_limit);
+    ck_assert_msg(timeline_simulate(&plan, NULL, &simulated, &fault), "%s", fault.text);
+    ck_assert_mem_eq(&simulated, &plan.predicted, sizeof simulated);
+    ck_assert(simulated.baseline_ns <= simulated.bound_ns && simulated.bound_ns <= simulated.ns);
+    ck_assert_uint_le(simulated.host, options.host_limit);
 }
 
 static struct predicted solve(double scale)

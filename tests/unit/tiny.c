@@ -171,7 +171,7 @@ static bool run_step(struct state *state)
     return true;
 }
 
-double tiny_price(const struct plan *plan)
+double tiny_simulate(const struct plan *plan)
 {
     struct state state = begin(plan, plan->chunk);
     for (size_t next = 0; state.step < plan->profile.step_count;) {

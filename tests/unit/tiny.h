@@ -8,11 +8,11 @@
 #define TINY_GRANULES 5
 #define TINY_STEPS 6
 
-/* A profile with unequal link rates, and a limit from its floor to just under its peak. */
+/* A profile with unequal link rates, and a limit from its minimum to just under its peak. */
 void tiny_generate(uint64_t seed, struct plan *plan);
 
-/* PLAN's time, or INFINITY if it is invalid. Its moves are in the order of the walk. */
-double tiny_price(const struct plan *plan);
+/* PLAN's time, or INFINITY if it is invalid. Its moves are sorted by place. */
+double tiny_simulate(const struct plan *plan);
 
 /* The least time of any plan for PLAN's profile and limit, if that is less than KNOWN_NS; or
  * else KNOWN_NS. */

@@ -62,7 +62,7 @@ static uint32_t list_intervals(struct problem *problem)
     return count;
 }
 
-/* An interval matters if memory is short within it, or if leaving in it makes chunks clean for one
+/* An interval matters if memory is short within it, or if evicting in it makes chunks clean for one
  * that does. */
 static bool *find_useful_intervals(const struct problem *problem, uint32_t count)
 {

@@ -9,18 +9,18 @@
 #include "planner/schedule/list_scheduler.h"
 #include "timeline/facts.h"
 
-/* Pricing runs this many steps, within these numbers of copies, and times the second half. */
+/* A simulation runs this many steps, within these numbers of copies, and times the second half. */
 enum { SIMULATED_STEPS = 2000, FEWEST_COPIES = 4, MOST_COPIES = 24 };
 
-/* Where chunks are at two steps one iteration apart. */
+/* The cutter compares which chunks are evicted at two steps one iteration apart. */
 enum side { EARLY = 1, LATE = 2 };
 
 struct cutter {
     const struct unrolled *unrolled;
     struct groups dying; /* by step: the buffers freed right before it */
-    size_t *offsets;     /* by buffer, in `away` */
-    uint8_t *away;       /* by chunk: the sides that have it away; EARLY's under the next buffer */
-    uint64_t differing;  /* bytes */
+    size_t *offsets;     /* by buffer, in `evicted` */
+    uint8_t *evicted; /* by chunk: the sides at which it is evicted; EARLY's under unrolled_next */
+    uint64_t differing; /* bytes */
     struct cursor {
         uint32_t step; /* the first whose moves have not been made */
         size_t move;
@@ -39,7 +39,7 @@ static void mark(struct cutter *cutter, enum side side, struct move move)
     const struct plan *plan = &cutter->unrolled->plan;
     uint32_t buffer = side == EARLY ? unrolled_next(cutter->unrolled, move.buffer) : move.buffer;
     for (uint32_t chunk = move.first; chunk < move.first + move.count; chunk++) {
-        uint8_t *sides = &cutter->away[cutter->offsets[buffer] + chunk];
+        uint8_t *sides = &cutter->evicted[cutter->offsets[buffer] + chunk];
         if ((bool)(*sides & side) == (move.direction == TO_HOST))
             continue;
         *sides ^= (uint8_t)side;
@@ -83,7 +83,7 @@ static void cutter_init(struct cutter *cutter, const struct unrolled *unrolled)
         cutter->offsets[buffer + 1] =
             cutter->offsets[buffer] + plan_chunk_count(&unrolled->plan, buffer);
     }
-    cutter->away = xcalloc(cutter->offsets[profile->buffer_count], sizeof *cutter->away);
+    cutter->evicted = xcalloc(cutter->offsets[profile->buffer_count], sizeof *cutter->evicted);
     if (!groups_build(&cutter->dying, profile->step_count, frees, NULL, profile->buffer_count))
         xalloc_die();
     free(frees);
@@ -93,7 +93,7 @@ static void cutter_free(struct cutter *cutter)
 {
     groups_free(&cutter->dying);
     free(cutter->offsets);
-    free(cutter->away);
+    free(cutter->evicted);
 }
 
 static uint32_t period_of(const struct unrolled *unrolled)
@@ -136,7 +136,7 @@ static void add_chunks(const struct cutter *cutter, uint8_t mask, uint8_t sides,
     const struct plan *plan = &cutter->unrolled->plan;
     for (uint32_t buffer = 0; buffer < plan->profile.buffer_count; buffer++)
         for (uint32_t chunk = 0; chunk < plan_chunk_count(plan, buffer); chunk++)
-            if ((cutter->away[cutter->offsets[buffer] + chunk] & mask) == sides)
+            if ((cutter->evicted[cutter->offsets[buffer] + chunk] & mask) == sides)
                 moves_append(moves, fold(cutter->unrolled,
                                          (struct move){step, buffer, chunk, 1, direction, false}));
 }
@@ -168,7 +168,7 @@ void cycle_cut(const struct unrolled *unrolled, struct span within, struct plan_
     cutter_free(&cutter);
 }
 
-/* Sends each buffer of the start-up away as soon as it is written, and then fetches back what the
+/* Evicts each buffer of the start-up as soon as it is written, and then fetches back what the
  * loop expects to find: the only order that is sure to fit. */
 static void add_start_up(struct unrolled *unrolled, const struct moves *away)
 {
@@ -191,7 +191,7 @@ static void add_start_up(struct unrolled *unrolled, const struct moves *away)
     for (uint32_t step = 0; step < last; step++) {
         uint32_t buffer = step_use(&plan->profile, step, 0).buffer;
         for (uint32_t chunk = 0; chunk < plan_chunk_count(plan, buffer); chunk++)
-            if (!cutter.away[cutter.offsets[buffer] + chunk])
+            if (!cutter.evicted[cutter.offsets[buffer] + chunk])
                 moves_append(&plan->moves, (struct move){last, buffer, chunk, 1, TO_DEVICE, true});
     }
     cutter_free(&cutter);
@@ -244,20 +244,20 @@ bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *l
                     struct cycle_cost *cost, struct timeline_fault *fault)
 {
     const struct plan *plan = iteration->plan;
-    uint64_t idle = 0, idle_away = 0;
+    uint64_t idle = 0, idle_evicted = 0;
     for (size_t buffer = 0; buffer < plan->profile.buffer_count; buffer++)
         if (iteration->roles[buffer].kind == ROLE_IDLE)
             idle += profile_size(&plan->profile, buffer);
     for (size_t i = 0; i < loop->away.count; i++) {
         const struct move *move = &loop->away.items[i];
         if (iteration->roles[move->buffer].kind == ROLE_IDLE)
-            idle_away += range_bytes(plan, move->buffer, move->first, move->count);
+            idle_evicted += range_bytes(plan, move->buffer, move->first, move->count);
     }
 
     uint32_t timed =
         (uint32_t)min_u64(MOST_COPIES, max_u64(FEWEST_COPIES, SIMULATED_STEPS / loop->steps)) / 2;
     struct unrolled unrolled;
-    unrolled_init(&unrolled, iteration, 2 * timed, idle - idle_away);
+    unrolled_init(&unrolled, iteration, 2 * timed, idle - idle_evicted);
     add_start_up(&unrolled, &loop->away);
     add_copies(&unrolled, &loop->moves, 2 * timed);
 
@@ -268,7 +268,7 @@ bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *l
                                    &predicted, fault);
     if (valid)
         *cost = (struct cycle_cost){round((predicted.ns - watch.start) / timed),
-                                    watch.host + idle_away,
+                                    watch.host + idle_evicted,
                                     {watch.moved[0] / timed, watch.moved[1] / timed},
                                     watch.chunks + (double)(unrolled.plan.profile.step_count +
                                                             unrolled.plan.profile.use_count)};

@@ -1,13 +1,14 @@
-/* Cyclic schedules: cut from the plan for an unrolled loop, and priced by unrolling them again. */
+/* Cyclic schedules: cut from the plan for an unrolled loop, and simulated by unrolling them again.
+ */
 #ifndef FRUGAL_PLANNER_LOOP_EXTRACT_H
 #define FRUGAL_PLANNER_LOOP_EXTRACT_H
 
 #include "planner/loop/unroll.h"
 #include "timeline/timeline.h"
 
-/* Takes one iteration's worth of UNROLLED's moves, which must be valid and in the order of the
- * walk, and adds what it takes to end as it began. It starts at the step of WITHIN where that is
- * least; one iteration more must follow. Appends to LOOP's `moves` and `away`. */
+/* Takes one iteration's worth of UNROLLED's moves, which must be valid and sorted by place, and
+ * adds the moves that make it end as it began. It starts at the step of WITHIN that needs the
+ * fewest bytes of those; one iteration more must follow. Appends to LOOP's `moves` and `away`. */
 void cycle_cut(const struct unrolled *unrolled, struct span within, struct plan_loop *loop);
 
 struct cycle_cost {

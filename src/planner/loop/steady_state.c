@@ -26,7 +26,7 @@ static bool *find_boundaries(const struct plan *plan)
     return boundaries;
 }
 
-/* Where the iteration that stands for all begins, or NO_STEP. It should have one before it, to
+/* Where the representative iteration begins, or NO_STEP. It should have one before it, to
  * show what is carried over, and not be the last, which may clean up. */
 static uint32_t choose_first(const struct plan *plan, const struct loop *loop)
 {

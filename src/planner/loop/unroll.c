@@ -7,7 +7,8 @@
 #include "timeline/facts.h"
 #include "timeline/simulation.h"
 
-/* The first iteration warms caches and loads kernels, so it counts only if it must. */
+/* The first iteration warms caches and loads kernels, so it counts only if it is the one planned.
+ */
 static void average_times(struct iteration *iteration, const struct loop *loop)
 {
     const struct profile *profile = &iteration->plan->profile;
@@ -181,7 +182,7 @@ static void add_buffers(struct unrolled *unrolled, uint32_t copies)
 }
 
 void unrolled_init(struct unrolled *unrolled, const struct iteration *iteration, uint32_t copies,
-                   uint64_t kept)
+                   uint64_t resident)
 {
     const struct plan *plan = iteration->plan;
     const struct profile *source = &plan->profile;
@@ -194,7 +195,7 @@ void unrolled_init(struct unrolled *unrolled, const struct iteration *iteration,
                              .link = {source->link[0], source->link[1]},
                              .map_ns = source->map_ns,
                              .unmap_ns = source->unmap_ns,
-                             .fixed = source->fixed + kept}},
+                             .fixed = source->fixed + resident}},
     };
     add_buffers(unrolled, copies);
 
@@ -202,7 +203,7 @@ void unrolled_init(struct unrolled *unrolled, const struct iteration *iteration,
     for (uint32_t copy = 0; copy < copies; copy++) {
         for (uint32_t i = 0; i < iteration->places.end - iteration->places.start; i++) {
             struct step step = iteration->steps[i];
-            step.nodes = 0; /* the order is settled */
+            step.nodes = 0; /* the order is already chosen */
             xcheck(profile_add_step(profile, &step));
             for (uint32_t u = 0; u < step.use_count; u++) {
                 struct use use = source->uses[step.first_use + u];

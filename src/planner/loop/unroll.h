@@ -36,20 +36,20 @@ void iteration_init(struct iteration *iteration, const struct plan *plan,
                     const struct outline *outline);
 void iteration_free(struct iteration *iteration);
 
-/* A plan with no moves, for a profile of the loop alone, in the order of the walk. */
+/* A plan with no moves, for a profile of the loop alone, in the plan's order. */
 struct unrolled {
     const struct iteration *iteration;
     struct plan plan;
-    /* The first step of the first copy. Before it, each buffer that the copy finds in place is
+    /* The first step of the first copy. Before it, each buffer that the copy expects to exist is
      * written by a step of its own, and then comes one long step that uses nothing. */
     uint32_t start;
     uint32_t copies;
 };
 
-/* Repeats ITERATION COPIES times. Idle buffers are left out, but KEPT bytes count as fixed. Free
- * the result with plan_free. */
+/* Repeats ITERATION COPIES times. Idle buffers are left out, but RESIDENT bytes count as fixed.
+ * Free the result with plan_free. */
 void unrolled_init(struct unrolled *unrolled, const struct iteration *iteration, uint32_t copies,
-                   uint64_t kept);
+                   uint64_t resident);
 
 /* The buffer that plays the lasting or renewed ROLE in copy COPY. */
 uint32_t unrolled_buffer(const struct unrolled *unrolled, uint32_t copy, uint32_t role);
@@ -57,7 +57,7 @@ uint32_t unrolled_buffer(const struct unrolled *unrolled, uint32_t copy, uint32_
 /* The role of BUFFER in copy COPY, during which it must exist. */
 uint32_t unrolled_role(const struct unrolled *unrolled, uint32_t copy, uint32_t buffer);
 
-/* The buffer that is to the next copy what BUFFER is to any. */
+/* The buffer that has BUFFER's role in the next copy. */
 static inline uint32_t unrolled_next(const struct unrolled *unrolled, uint32_t buffer)
 {
     const struct iteration *iteration = unrolled->iteration;

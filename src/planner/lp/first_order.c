@@ -8,17 +8,17 @@
 #include "planner/core/critical_path.h"
 #include "timeline/simulation.h"
 
-/* The optimum is degenerate. Charging each copy this share of its time breaks ties toward fewer
- * bytes moved; the bound is reckoned without it. */
+/* The optimum is degenerate. Charging each copy this fraction of its time breaks ties towards fewer
+ * bytes moved. The bound is computed without it. */
 #define PENALTY 2e-5
-/* Regrets from the first rounds, when both sides play wildly, fade within about this many. */
+/* Regrets from the first rounds, which are far from the optimum, decay within about this many. */
 #define WARM_UP_ROUNDS 30.0
-/* Thousands of long intervals see nearly the same prices, and would swing together. So an interval
- * turns more slowly the longer it is, and learns no more from one round than this many times a
- * byte's copy, however short of memory the steps were. */
+/* Thousands of long intervals see nearly the same prices, and would oscillate together. So a longer
+ * interval takes smaller steps, and its gain in one round is capped at MOST_GAIN times the cost of
+ * copying a byte. */
 #define INERTIA_PER_STEP 0.03
 #define MOST_GAIN 30
-/* The penalty needs some rounds to tell, even when the time is settled. */
+/* The penalty takes effect only after some rounds, even if the time has converged. */
 #define LEAST_ROUNDS 200
 #define ROUNDS_PER_CHECK 25
 /* Below this a share of the paths counts as none, which keeps clear of slow subnormal numbers. */
@@ -41,19 +41,19 @@ struct path_strategy {
     struct strategy3 in;   /* the engine's own backlog, or memory held by the step or by offloads */
 };
 
-/* Whether a byte leaves in one interval, if it is dirty and if it is clean. */
+/* Whether an interval evicts a byte, if it is dirty and if it is clean. */
 struct decision {
     struct strategy2 dirty, clean;
 };
 
-/* What a mix of paths charges at one stage. */
+/* The dual prices that a mix of paths gives at one stage. */
 struct price {
     double engine[2]; /* the share of the paths that wait for each engine */
     double memory;    /* nanoseconds for a byte held from here on, up to a constant */
 };
 
-/* The gain from a byte of an interval and the intervals that inherit from it, by how the byte
- * enters. */
+/* The gain from a byte of an interval and the intervals that inherit from it, if it starts dirty
+ * and if it starts clean. */
 struct worth {
     double dirty, clean;
 };
@@ -69,7 +69,7 @@ struct first_order {
     struct price *prices, *mean_prices;
     struct share *shares, *mean_shares;
     struct worth *worths;
-    double mean_constant; /* the paths' length if nothing evicted */
+    double mean_constant; /* the paths' length if nothing is evicted */
 };
 
 static double positive(double value)
@@ -171,7 +171,7 @@ static void set_prices(struct first_order *game, double weight)
     game->mean_constant += weight * (constant - game->mean_constant);
 }
 
-/* What the intervals gain against PRICES: at best, or with LEARN, as the decisions come to stand.
+/* What the intervals gain against PRICES: at best, or with LEARN, after updating their decisions.
  */
 static inline double answer_prices(struct first_order *game, const struct price *prices, bool learn)
 {
@@ -224,7 +224,7 @@ void first_order_solve(struct first_order *game, struct relaxation_task task, st
 {
     const struct problem *problem = game->problem;
     costs_set(&game->costs, task.costs);
-    /* A strategy whose regrets have vanished would swing fully on the slightest gain. */
+    /* A strategy whose regrets have vanished would flip completely on the slightest gain. */
     double granule_ns = game->costs.rate[TO_DEVICE] * (double)problem->profile->device.granularity;
     game->least_path_regret = later(problem->baseline_ns / problem->stage_count, 1e-3 * granule_ns);
     relaxation->ns = INFINITY;

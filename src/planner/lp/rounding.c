@@ -7,10 +7,10 @@
 #include "base/xalloc.h"
 #include "timeline/heap.h"
 
-/* A share this close to whole chunks, as a part of one, is the solver's noise. */
+/* A share within this fraction of a chunk from whole chunks is rounded to them. */
 #define NOISE 0.03
 
-/* The most that INTERVAL can send within BYTES. */
+/* The most that INTERVAL can evict within BYTES. */
 static struct choice at_most(const struct interval *interval, uint64_t chunk, uint64_t bytes)
 {
     uint64_t tail = interval->size % chunk;
@@ -55,7 +55,7 @@ void choices_round(const struct problem *problem, uint64_t chunk, const struct s
     free(settled);
 }
 
-/* The lower, the sooner the interval gives more. */
+/* The interval with the lowest value is the next to evict more. */
 static double reluctance(const struct problem *problem, uint64_t chunk, const struct share *shares,
                          uint32_t index, struct choice choice)
 {
@@ -72,15 +72,15 @@ void choices_repair(const struct problem *problem, uint64_t chunk, const struct 
 {
     uint64_t *returning = xcalloc(problem->stage_count + (size_t)1, sizeof *returning);
     struct heap willing = {0};
-    uint64_t away = 0;
+    uint64_t evicted = 0;
     uint32_t opened = 0;
     for (uint32_t place = 0; place < problem->stage_count; place++) {
-        away -= returning[place];
+        evicted -= returning[place];
         for (; opened < problem->interval_count && problem->intervals[opened].open == place;
              opened++) {
             const struct interval *interval = &problem->intervals[opened];
             uint64_t bytes = choice_bytes(choices[opened], interval, chunk);
-            away += bytes;
+            evicted += bytes;
             returning[interval->close] += bytes;
             if (bytes < interval->size)
                 heap_push(&willing,
@@ -90,7 +90,7 @@ void choices_repair(const struct problem *problem, uint64_t chunk, const struct 
                           opened);
         }
         int64_t lacking;
-        while ((lacking = -problem->stages[place].spare - (int64_t)away) > 0) {
+        while ((lacking = -problem->stages[place].spare - (int64_t)evicted) > 0) {
             struct heap_entry next = heap_pop(&willing);
             uint32_t index = (uint32_t)next.value;
             const struct interval *interval = &problem->intervals[index];
@@ -103,7 +103,7 @@ void choices_repair(const struct problem *problem, uint64_t chunk, const struct 
             raised.clean = choices[index].clean;
             choices[index] = raised;
             uint64_t bytes = choice_bytes(raised, interval, chunk);
-            away += bytes - before;
+            evicted += bytes - before;
             returning[interval->close] += bytes - before;
             if (bytes < interval->size)
                 heap_push(&willing, reluctance(problem, chunk, shares, index, raised), index);

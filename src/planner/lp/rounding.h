@@ -1,10 +1,10 @@
-/* Which chunks leave in which interval. */
+/* Rounds a solver's answer to the whole chunks that each interval evicts. */
 #ifndef FRUGAL_PLANNER_LP_ROUNDING_H
 #define FRUGAL_PLANNER_LP_ROUNDING_H
 
 #include "planner/core/costs.h"
 
-/* Chunks of full size are alike, so only their number matters. Clean ones leave first, unless
+/* Chunks of full size are alike, so only their number matters. Clean ones are evicted first, unless
  * `clean` asks for more to be copied. */
 struct choice {
     uint32_t count; /* of full size */
@@ -23,8 +23,8 @@ static inline uint64_t choice_bytes(struct choice choice, const struct interval 
 void choices_round(const struct problem *problem, uint64_t chunk, const struct share *shares,
                    double bias, bool carry, struct choice *choices);
 
-/* Adds chunks until every step fits: first those that SHARES (or NULL) had leave in part, then
- * those needed last. The interval SPARED (or NO_INTERVAL) gives only when no other can. */
+/* Adds chunks until every step fits: first those that SHARES (or NULL) evict in part, then
+ * those needed last. The interval SPARED (or NO_INTERVAL) is raised only when no other can be. */
 void choices_repair(const struct problem *problem, uint64_t chunk, const struct share *shares,
                     uint32_t spared, struct choice *choices);
 

@@ -6,7 +6,8 @@
 #include "base/xalloc.h"
 #include "timeline/simulation.h"
 
-/* Past this many entries the oldest are merged, which only forgets a little unused long gone. */
+/* Past this many entries the oldest are merged, which loses only a little free memory in the
+ * distant past. */
 #define MOST_ENTRIES 4096
 
 void free_intervals_give(struct free_intervals *unused, double time, uint64_t bytes)
@@ -49,7 +50,7 @@ void free_intervals_take(struct free_intervals *unused, double time, uint64_t by
         else
             high = middle;
     }
-    /* The newest bytes that will do, since older ones can serve more. */
+    /* Take the most recently freed bytes that qualify, since older ones suit more fetches. */
     unused->total -= bytes;
     size_t kept = after;
     while (bytes) {

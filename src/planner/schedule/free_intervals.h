@@ -39,7 +39,7 @@ double free_intervals_since(const struct free_intervals *unused, uint64_t bytes)
 /* Holds BYTES from TIME on, which is no earlier than free_intervals_since. */
 void free_intervals_take(struct free_intervals *unused, double time, uint64_t bytes);
 
-/* Books the engine for NS at the earliest time from FROM, and returns that time. */
+/* Reserves the engine for NS at the earliest time from FROM, and returns that time. */
 double free_intervals_reserve_engine(struct free_intervals *unused, double from, double ns);
 
 #endif

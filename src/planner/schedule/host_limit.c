@@ -13,11 +13,11 @@
 struct transfer {
     struct move move;
     size_t previous, next; /* the same chunk's */
-    bool done, struck;
+    bool done, cancelled;
 };
 
 struct fitter {
-    struct simulation walk;
+    struct simulation simulation;
     uint64_t limit;
     struct transfer *transfers;
     size_t *sequence; /* transfers, as they were done */
@@ -59,21 +59,21 @@ static void list_transfers(struct fitter *fitter, const struct plan *plan)
 static bool holds_copy(const struct fitter *fitter, const struct transfer *transfer)
 {
     size_t next = transfer->next;
-    while (next != NONE && fitter->transfers[next].struck)
+    while (next != NONE && fitter->transfers[next].cancelled)
         next = fitter->transfers[next].next;
     return (next == NONE || !fitter->transfers[next].done) &&
-           simulation_is_clean(&fitter->walk, transfer->move.buffer, transfer->move.first);
+           simulation_is_clean(&fitter->simulation, transfer->move.buffer, transfer->move.first);
 }
 
 static bool make_host_room(struct fitter *fitter, uint64_t bytes)
 {
-    while (fitter->walk.host + bytes > fitter->limit) {
+    while (fitter->simulation.host + bytes > fitter->limit) {
         if (!fitter->clean.count)
             return false;
         struct transfer *transfer = &fitter->transfers[heap_pop(&fitter->clean).value];
         if (holds_copy(fitter, transfer)) {
             transfer->move.release = true;
-            simulation_release(&fitter->walk, transfer->move.buffer, transfer->move.first);
+            simulation_release(&fitter->simulation, transfer->move.buffer, transfer->move.first);
         }
     }
     return true;
@@ -82,32 +82,32 @@ static bool make_host_room(struct fitter *fitter, uint64_t bytes)
 /* Does the next waiting transfer in DIRECTION. Returns false if there is none or no room for it. */
 static bool do_next(struct fitter *fitter, enum direction direction)
 {
-    struct simulation *walk = &fitter->walk;
+    struct simulation *simulation = &fitter->simulation;
     size_t *at = &fitter->waiting[direction];
     struct transfer *transfer = NULL;
     for (; !transfer && *at < fitter->issued; *at += !transfer) {
         transfer = &fitter->transfers[*at];
-        if (transfer->move.direction != direction || transfer->done || transfer->struck ||
-            walk->buffers[transfer->move.buffer].freed)
+        if (transfer->move.direction != direction || transfer->done || transfer->cancelled ||
+            simulation->buffers[transfer->move.buffer].freed)
             transfer = NULL;
     }
     if (!transfer)
         return false;
 
     uint32_t buffer = transfer->move.buffer, chunk = transfer->move.first;
-    uint64_t bytes = simulation_chunk_bytes(walk, buffer, chunk);
+    uint64_t bytes = simulation_chunk_bytes(simulation, buffer, chunk);
     if (direction == TO_HOST) {
-        if (!simulation_is_clean(walk, buffer, chunk) && !make_host_room(fitter, bytes))
+        if (!simulation_is_clean(simulation, buffer, chunk) && !make_host_room(fitter, bytes))
             return false;
-        simulation_offload(walk, buffer, chunk);
+        simulation_offload(simulation, buffer, chunk);
     } else {
-        if (bytes > walk->free)
+        if (bytes > simulation->free)
             return false;
-        simulation_prefetch(walk, buffer, chunk);
+        simulation_prefetch(simulation, buffer, chunk);
         heap_push(&fitter->clean, -(double)transfer->next, *at);
     }
     transfer->done = true;
-    transfer->move.before = order_step_at(walk->order, walk->place);
+    transfer->move.before = order_step_at(simulation->order, simulation->place);
     fitter->sequence[fitter->done_count++] = *at;
     return true;
 }
@@ -119,23 +119,23 @@ static bool fit_step(struct fitter *fitter, uint32_t step)
     while (fitter->issued < fitter->transfer_count &&
            fitter->transfers[fitter->issued].move.before == step) {
         struct transfer *transfer = &fitter->transfers[fitter->issued++];
-        /* A chunk that is wanted back before it could leave stays. */
+        /* Cancel both moves of a chunk that is fetched before it could be offloaded. */
         if (transfer->move.direction == TO_DEVICE && !fitter->transfers[transfer->previous].done)
-            transfer->struck = fitter->transfers[transfer->previous].struck = true;
+            transfer->cancelled = fitter->transfers[transfer->previous].cancelled = true;
         while (do_next(fitter, TO_HOST))
             continue;
     }
     while (do_next(fitter, TO_HOST) || do_next(fitter, TO_DEVICE))
         continue;
     return fitter->waiting[TO_DEVICE] == fitter->issued &&
-           simulation_step(&fitter->walk) == SIMULATION_OK;
+           simulation_step(&fitter->simulation) == SIMULATION_OK;
 }
 
 bool host_limit_fit(struct plan *plan, uint64_t limit)
 {
     struct fitter fitter = {.limit = limit};
     list_transfers(&fitter, plan);
-    simulation_begin(&fitter.walk, plan, NULL);
+    simulation_begin(&fitter.simulation, plan, NULL);
     bool fits = true;
     for (size_t place = 0; fits && place < plan->profile.step_count; place++)
         fits = fit_step(&fitter, plan_step_at(plan, place));
@@ -144,7 +144,7 @@ bool host_limit_fit(struct plan *plan, uint64_t limit)
         for (size_t index = 0; index < fitter.done_count; index++)
             moves_append(&plan->moves, fitter.transfers[fitter.sequence[index]].move);
     }
-    simulation_end(&fitter.walk);
+    simulation_end(&fitter.simulation);
     free(fitter.transfers);
     free(fitter.sequence);
     free(fitter.clean.items);

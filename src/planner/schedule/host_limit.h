@@ -4,8 +4,8 @@
 
 #include "format/plan.h"
 
-/* Rewrites PLAN's moves, which are valid and in the order of the walk, to hold at most LIMIT on
- * the host. It gives up the clean copies that are of use last, and where that is not enough holds
+/* Rewrites PLAN's moves, which are valid and sorted by place, to hold at most LIMIT on
+ * the host. It gives up the clean copies that are needed last, and where that is not enough holds
  * offloads back until fetches have made room. That succeeds if LIMIT is two chunks more than the
  * run's peak exceeds the device's limit. Returns false, with the moves unchanged, if it fails. */
 bool host_limit_fit(struct plan *plan, uint64_t limit);

@@ -10,15 +10,15 @@
 #include "timeline/facts.h"
 #include "timeline/simulation.h"
 
-#define NOT_GONE INFINITY
+#define NOT_FREED INFINITY
 
-/* One chunk's time away. */
+/* One chunk's offload and fetch. */
 struct transfer {
-    double gone;    /* when its memory is free, or NOT_GONE */
-    double fetched; /* when its fetch takes memory */
+    double freed_at; /* when its memory is free, or NOT_FREED */
+    double fetched;  /* when its fetch takes memory */
     uint32_t interval, chunk;
     uint32_t out_place; /* the offload comes before this place */
-    bool dirty, stays;
+    bool dirty, cancelled;
 };
 
 /* An interval's transfers are consecutive: clean ones, then dirty ones, then the tail's. */
@@ -28,7 +28,7 @@ struct eviction {
     uint32_t next_closing; /* another interval that closes at the same place */
     uint32_t clean;        /* chunks of full size, from the first */
     bool clean_tail;
-    bool inherited; /* a later interval sends chunks that this one leaves clean */
+    bool inherited; /* a later interval evicts chunks that this one leaves clean */
 };
 
 struct indices {
@@ -49,7 +49,7 @@ struct scheduler {
     uint32_t *first_closing; /* by place */
     double *starts;          /* by place */
     double *headroom;        /* by place, or NULL */
-    struct indices offloads; /* transfers, as they were sent */
+    struct indices offloads; /* transfers, in the order of their offloads */
     struct indices fetches;
 
     struct free_intervals unused;
@@ -66,19 +66,19 @@ static uint64_t transfer_bytes(const struct scheduler *scheduler, const struct t
     return rest < scheduler->chunk ? rest : scheduler->chunk;
 }
 
-static void note(struct indices *list, size_t index)
+static void append_index(struct indices *list, size_t index)
 {
     XRESERVE(list->items, list->capacity, list->count + 1);
     list->items[list->count++] = index;
 }
 
-static void send(struct scheduler *scheduler, struct transfer *transfer, double time,
-                 uint32_t place)
+static void record_offload(struct scheduler *scheduler, struct transfer *transfer, double time,
+                           uint32_t place)
 {
-    transfer->gone = time;
+    transfer->freed_at = time;
     transfer->out_place = place;
-    heap_push(&scheduler->freeing, transfer->gone, transfer_bytes(scheduler, transfer));
-    note(&scheduler->offloads, (size_t)(transfer - scheduler->transfers));
+    heap_push(&scheduler->freeing, transfer->freed_at, transfer_bytes(scheduler, transfer));
+    append_index(&scheduler->offloads, (size_t)(transfer - scheduler->transfers));
 }
 
 /* Starts the next copy out. Returns false if none waits. */
@@ -99,7 +99,7 @@ static bool copy_next(struct scheduler *scheduler)
             uint32_t open = scheduler->problem->intervals[transfer->interval].open;
             if (scheduler->out_place < open)
                 scheduler->out_place = open;
-            send(scheduler, transfer, scheduler->engine, scheduler->out_place);
+            record_offload(scheduler, transfer, scheduler->engine, scheduler->out_place);
             return true;
         }
     }
@@ -121,7 +121,7 @@ static void advance(struct scheduler *scheduler, double time)
         collect_next(scheduler);
 }
 
-/* Lets time pass until BYTES are free, or until no more will be. */
+/* Advances time until BYTES are free, or until no more will be. */
 static void await_offloads(struct scheduler *scheduler, uint64_t bytes)
 {
     const struct heap *freeing = &scheduler->freeing;
@@ -145,12 +145,13 @@ static void add_transfer(struct scheduler *scheduler, uint32_t interval, uint32_
                          double now)
 {
     struct transfer *transfer = &scheduler->transfers[scheduler->transfer_count++];
-    *transfer =
-        (struct transfer){.gone = NOT_GONE, .interval = interval, .chunk = chunk, .dirty = dirty};
+    *transfer = (struct transfer){
+        .freed_at = NOT_FREED, .interval = interval, .chunk = chunk, .dirty = dirty};
     if (dirty)
         return;
     scheduler->unmapper = later(scheduler->unmapper, now) + scheduler->profile->unmap_ns;
-    send(scheduler, transfer, scheduler->unmapper, scheduler->problem->intervals[interval].open);
+    record_offload(scheduler, transfer, scheduler->unmapper,
+                   scheduler->problem->intervals[interval].open);
 }
 
 static void open_interval(struct scheduler *scheduler, uint32_t index, double now)
@@ -185,24 +186,24 @@ static void open_interval(struct scheduler *scheduler, uint32_t index, double no
     scheduler->first_closing[interval->close] = index;
 }
 
-/* Whether TRANSFER can be struck out, because nothing has used its memory since it left. */
-static bool take_back(struct scheduler *scheduler, const struct transfer *transfer)
+/* Whether TRANSFER can be cancelled, because nothing has used the memory that it freed. */
+static bool cancel(struct scheduler *scheduler, const struct transfer *transfer)
 {
-    if (transfer->gone == NOT_GONE)
+    if (transfer->freed_at == NOT_FREED)
         return true;
     uint64_t bytes = transfer_bytes(scheduler, transfer);
-    bool may_pay = !scheduler->problem->intervals[transfer->interval].fetches ||
-                   (transfer->dirty && scheduler->evictions[transfer->interval].inherited);
-    if ((may_pay && scheduler->policy.speculative) || scheduler->unused.total < bytes ||
-        free_intervals_since(&scheduler->unused, bytes) > transfer->gone)
+    bool useful_later = !scheduler->problem->intervals[transfer->interval].fetches ||
+                        (transfer->dirty && scheduler->evictions[transfer->interval].inherited);
+    if ((useful_later && scheduler->policy.speculative) || scheduler->unused.total < bytes ||
+        free_intervals_since(&scheduler->unused, bytes) > transfer->freed_at)
         return false;
-    free_intervals_take(&scheduler->unused, transfer->gone, bytes);
+    free_intervals_take(&scheduler->unused, transfer->freed_at, bytes);
     return true;
 }
 
-/* Settles which of an interval's chunks really left. Those that stay are its last, so that the
- * clean chunks remain the buffer's first. Returns the bytes that left. */
-static uint64_t settle(struct scheduler *scheduler, uint32_t index)
+/* Cancels the interval's evictions that were not needed, from its last chunk down, so that the
+ * clean chunks remain the buffer's first. Returns the bytes still evicted. */
+static uint64_t trim_eviction(struct scheduler *scheduler, uint32_t index)
 {
     struct eviction *eviction = &scheduler->evictions[index];
     struct choice *choice = &scheduler->choices[index];
@@ -210,12 +211,12 @@ static uint64_t settle(struct scheduler *scheduler, uint32_t index)
     eviction->next = eviction->end;
     if (choice->tail) {
         last--;
-        last->stays = take_back(scheduler, last);
-        choice->tail = !last->stays;
+        last->cancelled = cancel(scheduler, last);
+        choice->tail = !last->cancelled;
         eviction->clean_tail |= choice->tail;
     }
-    for (; choice->count && take_back(scheduler, last - 1); choice->count--)
-        (--last)->stays = true;
+    for (; choice->count && cancel(scheduler, last - 1); choice->count--)
+        (--last)->cancelled = true;
     if (choice->count && eviction->clean <= last[-1].chunk)
         eviction->clean = last[-1].chunk + 1;
     return choice_bytes(*choice, &scheduler->problem->intervals[index], scheduler->chunk);
@@ -227,15 +228,15 @@ static double fetch(struct scheduler *scheduler, const struct eviction *eviction
     double map_ns = scheduler->profile->map_ns, arrived = 0;
     for (size_t index = eviction->first; index < eviction->end; index++) {
         struct transfer *transfer = &scheduler->transfers[index];
-        if (transfer->stays)
+        if (transfer->cancelled)
             continue;
         uint64_t bytes = transfer_bytes(scheduler, transfer);
         double ns = link_copy_ns(&scheduler->profile->link[TO_DEVICE], bytes);
-        double from = later(transfer->gone, await_memory(scheduler, bytes));
+        double from = later(transfer->freed_at, await_memory(scheduler, bytes));
         transfer->fetched =
             free_intervals_reserve_engine(&scheduler->unused, from, later(ns, map_ns));
         free_intervals_take(&scheduler->unused, transfer->fetched, bytes);
-        note(&scheduler->fetches, index);
+        append_index(&scheduler->fetches, index);
         /* The step must start after the fetch does, however short the copy. */
         arrived = later(arrived, nextafter(transfer->fetched + ns + map_ns, INFINITY));
     }
@@ -284,17 +285,17 @@ static void run_steps(struct scheduler *scheduler)
     uint32_t opened = 0;
     for (uint32_t place = 0; place <= problem->stage_count; place++) {
         advance(scheduler, end);
-        uint64_t not_here = 0;
+        uint64_t on_host = 0;
         for (uint32_t index = scheduler->first_closing[place]; index != NO_INTERVAL;
              index = scheduler->evictions[index].next_closing) {
-            uint64_t left = settle(scheduler, index);
-            not_here += problem->intervals[index].fetches ? 0 : left;
+            uint64_t left = trim_eviction(scheduler, index);
+            on_host += problem->intervals[index].fetches ? 0 : left;
         }
         if (place == problem->stage_count)
             break;
         const struct stage *stage = &problem->stages[place];
         uint64_t freed = (uint64_t)(stage->spare - spare) + stage->fresh;
-        free_intervals_give(&scheduler->unused, end, freed - not_here);
+        free_intervals_give(&scheduler->unused, end, freed - on_host);
         spare = stage->spare;
         for (; opened < problem->interval_count && problem->intervals[opened].open == place;
              opened++)
@@ -353,7 +354,7 @@ static void list_moves(struct scheduler *scheduler, struct moves *moves)
             for (; next[dirty] < offloads->count; next[dirty]++) {
                 const struct transfer *transfer =
                     &scheduler->transfers[offloads->items[next[dirty]]];
-                if (transfer->stays || transfer->dirty != dirty)
+                if (transfer->cancelled || transfer->dirty != dirty)
                     continue;
                 if (transfer->out_place > place)
                     break;

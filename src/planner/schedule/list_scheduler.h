@@ -1,9 +1,9 @@
-/* Turns a choice of chunks into moves.
+/* A list scheduler: turns a choice of chunks into moves.
  *
  * Steps are scheduled one by one, each as early as it can run. A chunk's fetch is placed only when
- * its step comes up, and then in the past: at the earliest time since which its memory has lain
- * unused. So a fetch never delays an earlier step, and may overtake one that waits for its
- * offload. A chunk whose memory was never needed stays where it is. */
+ * its step comes up, and then in the past: at the earliest time since which its memory has been
+ * free. So a fetch never delays an earlier step, and may overtake one that waits for its offload. A
+ * chunk whose memory was never needed stays where it is. */
 #ifndef FRUGAL_PLANNER_SCHEDULE_LIST_SCHEDULER_H
 #define FRUGAL_PLANNER_SCHEDULE_LIST_SCHEDULER_H
 
@@ -14,14 +14,14 @@ enum queueing { NEEDED_FIRST, IDLE_FIRST, NEEDED_LAST, QUEUEING_COUNT };
 
 struct policy {
     enum queueing queueing;
-    /* Trust that the choice pays off later. Keep offloads whose memory nothing has needed yet, if
-     * they clean a chunk for a later interval or are for good; and where fetching is the slower
-     * way, hold steps back to leave room for it. */
+    /* Keep an offload whose memory no step needs yet, if it makes a chunk clean for a later
+     * interval or is never fetched back. Where fetching is the slower direction, also delay steps
+     * to leave room for prefetches. */
     bool speculative;
 };
 
-/* Replaces MOVES with a valid schedule, in the order of the walk. Every step must fit under
- * CHOICES, which is lowered to what did leave. */
+/* Replaces MOVES with a valid schedule, sorted by place. Every step must fit under
+ * CHOICES, which is lowered to what was evicted. */
 void schedule_moves(const struct problem *problem, uint64_t chunk, struct policy policy,
                     struct choice *choices, struct moves *moves);
 

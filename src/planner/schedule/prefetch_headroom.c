@@ -34,7 +34,7 @@ static struct flow *list_flows(const struct problem *problem, uint64_t chunk,
 }
 
 /* Runs the model backwards, where fetching as late as possible is the greedy choice. `ahead` is
- * what must have been fetched by then, and `queued` what may still be waiting to leave. */
+ * what must have been fetched by then, and `queued` what may still be waiting to be copied out. */
 double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
                           const struct choice *choices)
 {
@@ -44,14 +44,14 @@ double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
         return NULL;
     struct flow *flows = list_flows(problem, chunk, choices);
     double *headroom = xcalloc(problem->stage_count, sizeof *headroom);
-    double ahead = 0, queued = 0, away = 0;
+    double ahead = 0, queued = 0, evicted = 0;
     for (uint32_t place = problem->stage_count; place--;) {
         const struct stage *stage = &problem->stages[place];
         const struct flow *next = &flows[place + 1];
-        away -= next->freed;
+        evicted -= next->freed;
         ahead += next->fetched;
         queued -= next->copied;
-        double room = (double)stage->spare + away;
+        double room = (double)stage->spare + evicted;
         double ns = stage->ns + later(stage[1].idle_ns, later((ahead - room) * in, -queued * out));
         headroom[place] = ahead = later(0, ahead - ns / in);
         queued = fmin(room - ahead, queued + ns / out);

@@ -6,7 +6,7 @@
 #include "planner/lp/rounding.h"
 
 /* For each place, the bytes for later steps that its step should leave room for. malloc'd;
- * NULL if fetching is not clearly the slower way. */
+ * NULL if fetching is not clearly the slower direction. */
 double *prefetch_headroom(const struct problem *problem, uint64_t chunk,
                           const struct choice *choices);
 

@@ -4,7 +4,7 @@
 
 #include "planner/core/random.h"
 
-/* Trials for each interval without a gain, after which there is hardly one to find. */
+/* The search ends after this many trials for each interval without a gain. */
 #define PATIENCE 40
 
 /* Makes a random change to CHOICE. Returns false if it came out as it was. */

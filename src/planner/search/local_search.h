@@ -5,7 +5,7 @@
 #include "planner/core/effort.h"
 #include "planner/search/incumbent.h"
 
-/* Enters small changes to CANDIDATE, keeping those that cost no more, until the incumbent has done
+/* Tries small changes to CANDIDATE, keeping those that cost no more, until the incumbent has done
  * WORK more or nothing has helped for long. */
 void local_search(struct incumbent *incumbent, struct candidate *candidate, double work,
                   struct effort *effort);
