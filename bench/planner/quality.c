@@ -41,6 +41,7 @@ static void print_row(struct plan *plan, const char *name, uint64_t limit, struc
            size_text(limit).text, kept.bound_ns / kept.baseline_ns, kept.ns / kept.baseline_ns,
            100 * (kept.ns / kept.bound_ns - 1), farthest / kept.baseline_ns, lru / kept.baseline_ns,
            seconds);
+    printf(" %s |", solver_names[plan->solver]);
     if (order_is_free(&plan->profile)) {
         options.keep_order = false;
         planner_plan(plan, &options, &effort);
@@ -100,7 +101,7 @@ int main(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     puts("| profile | steps | peak | limit | bound | plan | interval | farthest | LRU | CPU s | "
-         "reordered |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+         "solver | reordered |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|--:|");
     struct totals totals = {0};
     bool good = argc > 2 || run_folder(argv[1], &totals);
     for (int i = 2; good && i < argc; i++) {

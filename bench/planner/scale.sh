@@ -8,15 +8,16 @@ shift 2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-echo '| shape | steps | slowdown | gap | CPU s | memory, MiB |'
-echo '|---|--:|--:|--:|--:|--:|'
+echo '| shape | steps | slowdown | gap | solver | CPU s | memory, MiB |'
+echo '|---|--:|--:|--:|---|--:|--:|'
 for steps; do
     "$build/bench/planner/generate" "$shape" "$steps" >"$scratch/profile"
     command time -f 'cost %U %S %M' "$build/bin/frugal-plan" --limit 20% --keep-order \
         -o "$scratch/plan" "$scratch/profile" 2>&1 |
         awk -v shape="$shape" -v steps="$steps" '
+            /solver:/ { solver = $3 == "GLPK" ? "glpk" : "first-order" }
             /time:/ { slowdown = $NF }
             /bound:/ { gap = /optimal/ ? "0" : $8; sub(",", "", gap) }
-            /^cost/ { printf "| %s | %d | %s | %s | %.1f | %.0f |\n", shape, steps, slowdown, gap,
-                          $2 + $3, $4 / 1024 }'
+            /^cost/ { printf "| %s | %d | %s | %s | %s | %.1f | %.0f |\n", shape, steps, slowdown,
+                          gap, solver, $2 + $3, $4 / 1024 }'
 done

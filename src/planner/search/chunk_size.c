@@ -14,6 +14,8 @@
 
 #define CLEAR_LOSS 1.001
 #define MOST_LOSSES 2 /* in a row, before halving stops */
+/* Near each of the best SPLIT_SIZES, so many even splits of the typical buffer are tried. */
+#define SPLIT_SIZES 2
 #define SPLITS 3
 
 struct rater {
@@ -96,10 +98,16 @@ static void rate_many(struct rater *rater)
     }
     if (!has_plan(rater))
         rate(rater, least);
-    uint64_t pieces = traffic.typical / rater->ratings->items[0].chunk;
-    for (uint64_t split = max_u64(pieces, 1); split < pieces + SPLITS; split++)
-        if (traffic.typical && may_go_on(rater, 0.5))
-            rate(rater, max_u64(least, round_up((traffic.typical - 1) / split + 1, unit)));
+    const struct ratings halvings = *rater->ratings;
+    for (size_t i = 0; traffic.typical && i < min_u64(halvings.count, SPLIT_SIZES); i++) {
+        /* The first-order solver takes the large problems, where each rating is costly. */
+        if (i && !rater->solver->glpk)
+            break;
+        uint64_t pieces = traffic.typical / halvings.items[i].chunk;
+        for (uint64_t split = max_u64(pieces, 1); split < pieces + SPLITS; split++)
+            if (may_go_on(rater, 0.5))
+                rate(rater, max_u64(least, round_up((traffic.typical - 1) / split + 1, unit)));
+    }
 }
 
 void chunk_sizes_rate(struct incumbent *incumbent, const struct solver_state *solver,

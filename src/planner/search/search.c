@@ -18,12 +18,14 @@
 
 /* Allowances at effort 1, in the incumbent's units of work. */
 #define REFINE_WORK 1.5e7
+#define EXACT_WORK 1e7
 #define LOCAL_SEARCH_WORK 1e7
 #define LOOP_FRACTION 0.3 /* of those, for a steady state */
 #define AFTER_GLPK 0.5    /* of those, for the first-order solver once GLPK has had its turn */
 #define RESOLVE_WORK 2e7  /* in GLPK's units: for the costs of further chunk sizes */
 
 #define FINALISTS 4
+#define NEAR_RATING 1.005
 #define FINALIST_PASSES 200 /* over the problem, about, that refining one takes */
 /* Each finalist gets a local search of its own, if that can make at least so many trials for each
  * interval. It makes no more than the most. */
@@ -95,8 +97,9 @@ struct finalist {
 static void refine(struct search *search, struct finalist *finalist, struct cost_terms terms,
                    double work)
 {
-    /* In chunks. The first-order solver's answers are not exact enough for the halves to matter. */
-    static const double margins[] = {1, 0, 2, 0.5, 1.5};
+    /* In chunks. The first-order solver's answers are not exact enough for the last ones to matter.
+     */
+    static const double margins[] = {1, 0, 2, 0.5, 1.5, 4};
     const size_t count = search->solver.glpk ? ARRAY_COUNT(margins) : 3;
     struct candidate *best = &finalist->best;
     double start = search->incumbent->work;
@@ -130,6 +133,14 @@ static void search_finalist(struct search *search, struct candidate *best, doubl
         local_search(search->incumbent, best, fmin(work, MOST_TRIALS * sweep), search->effort);
 }
 
+/* Frees the worse of the two. */
+static void keep_better(struct finalist *winner, struct finalist other)
+{
+    bool wins = other.best.cost < winner->best.cost;
+    free(wins ? winner->best.choices : other.best.choices);
+    *winner = wins ? other : *winner;
+}
+
 /* Refines the best few sizes, and returns the best of them. */
 static struct finalist refine_finalists(struct search *search, const struct ratings *ratings)
 {
@@ -148,20 +159,37 @@ static struct finalist refine_finalists(struct search *search, const struct rati
         if (count > 1)
             search_finalist(search, &finalist.best,
                             scale * LOCAL_SEARCH_WORK * (search->solver.glpk ? 2 : 0.5));
-        bool wins = finalist.best.cost < winner.best.cost;
-        free(wins ? winner.best.choices : finalist.best.choices);
-        winner = wins ? finalist : winner;
+        keep_better(&winner, finalist);
     }
     return winner;
 }
 
-/* GLPK solves for the WINNER's chunk once more, taking every gain, and then for whole chunks. */
-static void solve_exactly(struct search *search, struct finalist *winner)
+/* GLPK solves again, now taking every gain: for the WINNER's chunk, and then for the other sizes
+ * that are rated near it, for as long as the work lasts. */
+static void refine_exactly(struct search *search, const struct ratings *ratings,
+                           struct finalist *winner)
 {
-    double work = search->scale * REFINE_WORK / FINALISTS;
-    refine(search, winner, (struct cost_terms){.chunk = winner->best.chunk}, work);
+    double work = search->scale * EXACT_WORK, start = search->incumbent->work;
+    uint64_t first = winner->best.chunk;
+    refine(search, winner, (struct cost_terms){.chunk = first}, work / FINALISTS);
+    for (const struct rating *rating = ratings->items; rating < ratings->items + ratings->count;
+         rating++) {
+        if (search->incumbent->work - start >= work || settled(search) ||
+            search->solver.work > search->scale * RESOLVE_WORK ||
+            rating->cost > NEAR_RATING * ratings->items[0].cost)
+            break;
+        if (rating->chunk == first)
+            continue;
+        struct finalist other = {.best = candidate_new(search->solver.problem, rating->chunk)};
+        refine(search, &other, (struct cost_terms){.chunk = rating->chunk}, work / FINALISTS);
+        keep_better(winner, other);
+    }
+}
+
+static void branch_and_bound(struct search *search, struct finalist *winner)
+{
     if (!settled(search) && solver_branch(&search->solver, winner->terms, winner->best.chunk))
-        try_recipes(search, &winner->best, work);
+        try_recipes(search, &winner->best, search->scale * REFINE_WORK / FINALISTS);
 }
 
 /* Local search from the best so far. Where GLPK was quick, it goes on for as long as it gains. */
@@ -197,8 +225,10 @@ static void search_schedules(struct search *search, uint64_t chunk)
     struct ratings ratings;
     chunk_sizes_rate(search->incumbent, &search->solver, chunk, &ratings);
     struct finalist winner = refine_finalists(search, &ratings);
-    if (search->solver.glpk && search->solver.converged)
-        solve_exactly(search, &winner);
+    if (search->solver.glpk && search->solver.converged) {
+        refine_exactly(search, &ratings, &winner);
+        branch_and_bound(search, &winner);
+    }
     free(winner.best.choices);
     improve_best(search);
     bound_with_latency(search);
