@@ -23,13 +23,13 @@ static void restrict_interval(struct model *model, uint32_t index, uint64_t chun
         model_add_integers(model, index, chunk, 0, full, true);
         return;
     }
-    double chunks = evicted / (double)chunk;
-    if (chunks > WHOLE && chunks < (double)size / (double)chunk - WHOLE) {
-        uint64_t fewest = min_u64((uint64_t)(chunks + WHOLE), full);
+    double noise = WHOLE * (double)min_u64(size, chunk);
+    if (evicted > noise && evicted < (double)size - noise) {
+        uint64_t fewest = min_u64((uint64_t)((evicted + noise) / (double)chunk), full);
         model_add_integers(model, index, chunk, fewest, min_u64(fewest + 1, full), fewest == full);
         return;
     }
-    model_fix_eviction(model, index, chunks > WHOLE);
+    model_fix_eviction(model, index, evicted > noise);
 }
 
 static void steer(glp_tree *tree, void *context)
@@ -82,6 +82,9 @@ enum glpk_result branch_and_bound(struct simplex *simplex, uint64_t chunk, struc
         restrict_interval(model, index, chunk, shares[index].evicted);
     matrix_load(&model->matrix);
     result = simplex_run(simplex, GLP_DUALP, simplex->task.work);
+    /* Where a step fits exactly, the rounding errors that were fixed can leave no solution. */
+    if (glp_get_status(model->matrix.program) == GLP_NOFEAS)
+        return GLPK_STOPPED;
     if (result == GLPK_SOLVED)
         result = search_tree(simplex);
     if (result == GLPK_SOLVED)

@@ -11,18 +11,20 @@
 
 /* SOLVER_AUTO gives GLPK a run, or an iteration, of up to this many steps. */
 #define GLPK_STEPS 10000
-/* Where GLPK does not converge, SOLVER_AUTO keeps its answer if the first-order solver's is no
- * faster by more than this. Below this effort it tries no rolling horizon. */
-#define FIRST_ORDER_MARGIN 1.005
+/* Where GLPK does not converge, SOLVER_AUTO runs the first-order solver too. That takes over if it
+ * wins by these factors: in the model, or later on the timeline. */
+#define RELAXATION_MARGIN 1.005
+#define PLAN_MARGIN 1.003
+/* Below this effort it does so without first trying a rolling horizon. */
 #define ROLLING_EFFORT 0.2
 
 /* Allowances at effort 1, in the incumbent's units of work. */
 #define REFINE_WORK 1.5e7
 #define EXACT_WORK 1e7
 #define LOCAL_SEARCH_WORK 1e7
-#define LOOP_FRACTION 0.3 /* of those, for a steady state */
-#define AFTER_GLPK 0.5    /* of those, for the first-order solver once GLPK has had its turn */
-#define RESOLVE_WORK 2e7  /* in GLPK's units: for the costs of further chunk sizes */
+#define LOOP_FRACTION 0.3    /* of those, for a steady state */
+#define SHARED_FRACTION 0.35 /* of those, for each solver where both run */
+#define RESOLVE_WORK 2e7     /* in GLPK's units: for the costs of further chunk sizes */
 
 #define FINALISTS 4
 #define NEAR_RATING 1.005
@@ -247,6 +249,16 @@ static void search_begin(struct search *search, struct incumbent *incumbent, enu
     relax_for_bound(&search->solver);
 }
 
+/* Searches schedules, of which one replaces an earlier solver's plan only by beating it clearly. */
+static void challenge(struct search *search, uint64_t chunk)
+{
+    struct candidate *best = &search->incumbent->best;
+    double cost = best->cost, to_beat = cost / PLAN_MARGIN;
+    best->cost = to_beat;
+    search_schedules(search, chunk);
+    best->cost = best->cost < to_beat ? best->cost : cost;
+}
+
 static bool suits_glpk(const struct problem *problem)
 {
     return problem->stage_count <= GLPK_STEPS;
@@ -264,18 +276,19 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
         search_begin(&glpk, incumbent, SOLVER_GLPK, solver == SOLVER_AUTO, effort);
     if (!by_glpk || glpk.solver.failed || (solver == SOLVER_AUTO && !glpk.solver.converged)) {
         search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
-        double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
-        first_order.scale *= by_glpk ? AFTER_GLPK : 1;
+        if (by_glpk)
+            first_order.scale = glpk.scale *= SHARED_FRACTION;
         by_glpk = by_glpk && !glpk.solver.failed &&
-                  glpk.solver.ns <= first_order.solver.ns * FIRST_ORDER_MARGIN;
-        glpk.solver.bound_ns = first_order.solver.bound_ns = bound_ns;
+                  glpk.solver.ns <= first_order.solver.ns * RELAXATION_MARGIN;
+        glpk.solver.bound_ns = first_order.solver.bound_ns =
+            fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
     }
-    search_schedules(by_glpk ? &glpk : &first_order, chunk);
-    if (by_glpk && glpk.solver.failed) {
-        if (!first_order.incumbent)
-            search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
-        search_schedules(&first_order, chunk);
-    }
+    if (by_glpk)
+        search_schedules(&glpk, chunk);
+    if (glpk.solver.failed && !first_order.incumbent)
+        search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
+    if (first_order.incumbent)
+        challenge(&first_order, chunk);
     double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
     solver_free(&glpk.solver);
     solver_free(&first_order.solver);
