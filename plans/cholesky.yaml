@@ -3,10 +3,8 @@ limit: 1003520
 chunk: 131072
 solver: glpk
 predicted: {ns: 1048674466, baseline-ns: 1048606224, bound-ns: 1048606224,
-            peak: 954368, host: 4718592, to-device: 17825792, to-host: 14286848}
+            peak: 954368, host: 4718592, to-device: 17825792, to-host: 14417920}
 moves:
-  - {before: 7, offload: 2}
-  - {before: 9, prefetch: 2}
   - {before: 13, offload: 7}
   - {before: 16, offload: 11}
   - {before: 19, offload: 16}
@@ -26,9 +24,9 @@ moves:
   - {before: 38, prefetch: 4}
   - {before: 39, offload: 2}
   - {before: 39, offload: 12}
-  - {before: 40, prefetch: 7}
   - {before: 41, offload: 4}
   - {before: 41, offload: 13}
+  - {before: 41, prefetch: 7}
   - {before: 42, prefetch: 2}
   - {before: 43, offload: 7}
   - {before: 43, offload: 14}
@@ -288,6 +286,8 @@ moves:
   - {before: 163, prefetch: 26}
   - {before: 164, prefetch: 33}
   - {before: 166, prefetch: 21}
+  - {before: 167, offload: 20}
+  - {before: 168, prefetch: 20}
   - {before: 169, offload: 26}
   - {before: 170, offload: 15}
   - {before: 170, prefetch: 26}
@@ -308,6 +308,7 @@ moves:
   - {before: 180, prefetch: 28}
   - {before: 182, offload: 21}
   - {before: 184, prefetch: 35}
+  - {before: 186, offload: 34}
 profile:
   frugal-profile: 1
   has-end: true

@@ -3,23 +3,20 @@ limit: 6361920307
 chunk: 16777216
 solver: glpk
 predicted: {ns: 344913683, baseline-ns: 328000000, bound-ns: 342678139,
-            peak: 6341787648, host: 2164260864, to-device: 6274678784, to-host: 2164260864}
+            peak: 6358564864, host: 2147483648, to-device: 6274678784, to-host: 2147483648}
 moves:
   - {before: 1, offload: 1, chunks: [0, 15]}
   - {before: 2, offload: 3, chunks: [0, 15]}
   - {before: 3, offload: 5, chunks: [0, 15]}
-  - {before: 4, offload: 7, chunks: [0, 15]}
-  - {before: 5, offload: 9, chunks: [0, 14]}
-  - {before: 6, offload: 11, chunks: [0, 15]}
+  - {before: 4, offload: 7, chunks: [0, 16]}
+  - {before: 5, offload: 9, chunks: [0, 16]}
+  - {before: 6, offload: 11, chunks: [0, 16]}
   - {before: 7, offload: 13, chunks: [0, 16]}
-  - {before: 7, offload: 11, chunks: [15, 1]}
-  - {before: 7, offload: 9, chunks: [14, 2]}
-  - {before: 7, offload: 7, chunks: [15, 1]}
   - {before: 8, offload: 15, chunks: [0, 15]}
   - {before: 8, prefetch: 1, chunks: [0, 14]}
   - {before: 9, prefetch: 1, chunks: [14, 1]}
   - {before: 9, prefetch: 3, chunks: [0, 1]}
-  - {before: 10, offload: 1, chunks: [1, 17]}
+  - {before: 10, offload: 1, chunks: [0, 17]}
   - {before: 10, prefetch: 3, chunks: [1, 14]}
   - {before: 10, prefetch: 5, chunks: [0, 1]}
   - {before: 11, offload: 3, chunks: [0, 14]}
@@ -39,15 +36,15 @@ moves:
   - {before: 15, prefetch: 15, chunks: [0, 1]}
   - {before: 16, offload: 13, chunks: [0, 15]}
   - {before: 16, prefetch: 15, chunks: [1, 14]}
-  - {before: 16, prefetch: 1, chunks: [1, 1]}
+  - {before: 16, prefetch: 1, chunks: [0, 1]}
   - {before: 17, offload: 15, chunks: [0, 15]}
-  - {before: 17, prefetch: 1, chunks: [2, 14]}
-  - {before: 18, prefetch: 1, chunks: [16, 2]}
+  - {before: 17, prefetch: 1, chunks: [1, 14]}
+  - {before: 18, prefetch: 1, chunks: [15, 2]}
   - {before: 18, prefetch: 3, chunks: [0, 1]}
-  - {before: 19, offload: 1, chunks: [0, 16]}
+  - {before: 19, offload: 1, chunks: [0, 17]}
   - {before: 19, prefetch: 3, chunks: [1, 13]}
   - {before: 19, prefetch: 5, chunks: [0, 1]}
-  - {before: 20, offload: 3, chunks: [0, 16]}
+  - {before: 20, offload: 3, chunks: [0, 15]}
   - {before: 20, prefetch: 5, chunks: [1, 15]}
   - {before: 20, prefetch: 7, chunks: [0, 1]}
   - {before: 21, offload: 5, chunks: [0, 16]}
@@ -67,12 +64,12 @@ moves:
   - {before: 25, prefetch: 1, chunks: [0, 1]}
   - {before: 26, offload: 15, chunks: [0, 15]}
   - {before: 26, prefetch: 1, chunks: [1, 14]}
-  - {before: 27, prefetch: 1, chunks: [15, 1]}
-  - {before: 27, prefetch: 3, chunks: [0, 2]}
+  - {before: 27, prefetch: 1, chunks: [15, 2]}
+  - {before: 27, prefetch: 3, chunks: [0, 1]}
   - {before: 28, offload: 1, chunks: [0, 18]}
-  - {before: 28, prefetch: 3, chunks: [2, 14]}
+  - {before: 28, prefetch: 3, chunks: [1, 14]}
   - {before: 28, prefetch: 5, chunks: [0, 1]}
-  - {before: 29, offload: 3, chunks: [0, 16]}
+  - {before: 29, offload: 3, chunks: [0, 15]}
   - {before: 29, prefetch: 5, chunks: [1, 15]}
   - {before: 29, prefetch: 7, chunks: [0, 1]}
   - {before: 30, offload: 5, chunks: [0, 16]}

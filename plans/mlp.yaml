@@ -3,7 +3,7 @@ limit: 1120256
 chunk: 131072
 solver: glpk
 predicted: {ns: 2025837968, baseline-ns: 2025796968, bound-ns: 2025796968,
-            peak: 1060864, host: 1703936, to-device: 9830400, to-host: 6684672}
+            peak: 1060864, host: 1769472, to-device: 9437184, to-host: 6946816}
 moves:
   - {before: 6, offload: 4}
   - {before: 7, offload: 5}
@@ -47,11 +47,11 @@ moves:
   - {before: 36, prefetch: 1}
   - {before: 37, offload: 2}
   - {before: 39, prefetch: 0}
-  - {before: 44, offload: 8}
+  - {before: 42, offload: 17}
+  - {before: 43, prefetch: 2}
   - {before: 44, offload: 0}
   - {before: 45, offload: 9}
   - {before: 45, offload: 1}
-  - {before: 45, prefetch: 2}
   - {before: 45, prefetch: 11}
   - {before: 46, offload: 2}
   - {before: 46, offload: 10}
@@ -72,9 +72,9 @@ moves:
   - {before: 50, offload: 14}
   - {before: 50, prefetch: 7}
   - {before: 50, prefetch: 16}
-  - {before: 51, prefetch: 8}
-  - {before: 52, offload: 8}
-  - {before: 53, prefetch: 14}
+  - {before: 51, prefetch: 17}
+  - {before: 53, offload: 16}
+  - {before: 54, prefetch: 14}
   - {before: 55, offload: 7}
   - {before: 56, offload: 15}
   - {before: 57, prefetch: 5}
@@ -96,11 +96,7 @@ moves:
   - {before: 69, prefetch: 9}
   - {before: 69, prefetch: 1}
   - {before: 70, offload: 2}
-  - {before: 71, offload: 10}
-  - {before: 72, prefetch: 8}
   - {before: 72, prefetch: 0}
-  - {before: 75, offload: 17}
-  - {before: 76, prefetch: 10}
   - {before: 77, offload: 8}
   - {before: 77, offload: 0}
   - {before: 78, offload: 9}
@@ -119,48 +115,46 @@ moves:
   - {before: 81, offload: 12}
   - {before: 81, prefetch: 5}
   - {before: 81, prefetch: 14}
+  - {before: 82, offload: 5}
   - {before: 82, offload: 13}
   - {before: 82, prefetch: 6}
   - {before: 82, prefetch: 15}
-  - {before: 83, offload: 6}
   - {before: 83, offload: 14}
   - {before: 83, prefetch: 7}
+  - {before: 83, prefetch: 16}
   - {before: 84, prefetch: 8}
-  - {before: 84, prefetch: 17}
   - {before: 85, offload: 8}
   - {before: 86, offload: 16}
   - {before: 86, prefetch: 14}
-  - {before: 87, prefetch: 6}
+  - {before: 87, prefetch: 13}
   - {before: 88, offload: 7}
-  - {before: 90, prefetch: 13}
+  - {before: 89, offload: 15}
+  - {before: 90, prefetch: 5}
+  - {before: 90, prefetch: 12}
   - {before: 91, offload: 6}
   - {before: 92, offload: 14}
-  - {before: 93, prefetch: 12}
   - {before: 93, prefetch: 4}
+  - {before: 93, prefetch: 11}
   - {before: 94, offload: 5}
   - {before: 95, offload: 13}
-  - {before: 96, prefetch: 11}
   - {before: 96, prefetch: 3}
+  - {before: 96, prefetch: 10}
   - {before: 97, offload: 4}
   - {before: 98, offload: 12}
-  - {before: 99, prefetch: 10}
   - {before: 99, prefetch: 2}
+  - {before: 99, prefetch: 9}
   - {before: 100, offload: 3}
-  - {before: 101, offload: 11}
-  - {before: 102, prefetch: 9}
   - {before: 102, prefetch: 1}
   - {before: 103, offload: 2}
   - {before: 104, offload: 10}
   - {before: 105, prefetch: 8}
   - {before: 105, prefetch: 0}
-  - {before: 108, offload: 17}
-  - {before: 109, prefetch: 10}
-  - {before: 110, offload: 8}
+  - {before: 109, offload: 18}
   - {before: 110, offload: 0}
+  - {before: 110, prefetch: 10}
   - {before: 111, offload: 9}
   - {before: 111, offload: 1}
   - {before: 111, prefetch: 2}
-  - {before: 111, prefetch: 11}
   - {before: 112, offload: 2}
   - {before: 112, offload: 10}
   - {before: 112, prefetch: 3}
@@ -169,47 +163,47 @@ moves:
   - {before: 113, offload: 11}
   - {before: 113, prefetch: 4}
   - {before: 113, prefetch: 13}
+  - {before: 114, offload: 4}
   - {before: 114, offload: 12}
   - {before: 114, prefetch: 5}
   - {before: 114, prefetch: 14}
   - {before: 115, offload: 5}
   - {before: 115, offload: 13}
   - {before: 115, prefetch: 6}
-  - {before: 115, prefetch: 7}
-  - {before: 116, offload: 6}
+  - {before: 115, prefetch: 15}
   - {before: 116, offload: 14}
+  - {before: 116, prefetch: 7}
   - {before: 116, prefetch: 16}
-  - {before: 117, prefetch: 8}
-  - {before: 117, prefetch: 17}
+  - {before: 117, prefetch: 18}
   - {before: 118, offload: 8}
   - {before: 119, offload: 16}
   - {before: 119, prefetch: 14}
-  - {before: 120, prefetch: 6}
+  - {before: 120, prefetch: 13}
   - {before: 121, offload: 7}
   - {before: 122, offload: 15}
-  - {before: 123, prefetch: 13}
   - {before: 123, prefetch: 5}
+  - {before: 123, prefetch: 12}
   - {before: 124, offload: 6}
   - {before: 125, offload: 14}
-  - {before: 126, prefetch: 12}
+  - {before: 126, prefetch: 4}
   - {before: 126, prefetch: 11}
-  - {before: 127, offload: 5}
   - {before: 128, offload: 13}
   - {before: 129, prefetch: 3}
-  - {before: 129, prefetch: 10}
+  - {before: 129, prefetch: 2}
   - {before: 130, offload: 4}
   - {before: 131, offload: 12}
-  - {before: 132, prefetch: 2}
-  - {before: 132, prefetch: 9}
+  - {before: 132, prefetch: 10}
+  - {before: 132, prefetch: 1}
+  - {before: 133, offload: 3}
   - {before: 134, offload: 11}
-  - {before: 135, prefetch: 1}
+  - {before: 135, prefetch: 9}
   - {before: 135, prefetch: 0}
   - {before: 137, offload: 10}
   - {before: 138, prefetch: 8}
   - {before: 140, offload: 9}
   - {before: 141, offload: 17}
+  - {before: 141, prefetch: 3}
   - {before: 141, prefetch: 4}
-  - {before: 141, prefetch: 5}
   - {before: 142, prefetch: 6}
   - {before: 142, prefetch: 7}
 loop:
