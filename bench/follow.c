@@ -1,4 +1,4 @@
-/* The follower's processor time for each step, by the size of the plan. */
+/* The follower's processor time for each step and each allocation, by the size of the plan. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -6,9 +6,11 @@
 #include "base/xalloc.h"
 #include "match/follow.h"
 
-enum { STEPS_TIMED = 2000000, KERNELS = 7, NAMED = 3 };
+enum { STEPS_TIMED = 300000, KERNELS = 7, PASSED = 3 };
 
-enum course { ON_PLAN, LOST, STRAYING, SHUFFLED, COURSE_COUNT };
+#define SITE "linear.py:134 (forward) < model.py:412 (forward) < train.py:88 (step)"
+
+enum course { ON_PLAN, LOST, INTERRUPTED, SHUFFLED, COURSE_COUNT };
 
 static void add_move(struct moves *moves, uint32_t before, uint32_t buffer,
                      enum direction direction)
@@ -23,17 +25,17 @@ static struct plan make_plan(uint32_t count)
     struct plan plan = {
         .chunk = MIB, .loop = {.first = count, .steps = count}, .profile.device.granularity = MIB};
     for (uint32_t i = 0; i < count; i++)
-        xcheck(profile_add_buffer(&plan.profile,
-                                  &(struct buffer){.id = i, .bytes = MIB, .free = NO_STEP}));
+        xcheck(profile_add_buffer(
+            &plan.profile, &(struct buffer){.id = i, .bytes = MIB, .free = NO_STEP, .site = SITE}));
     for (uint32_t step = 0; step < 3 * count; step++) {
         xcheck(profile_add_step(
             &plan.profile,
             &(struct step){.name = "kernel", .signature = 1 + step % count % KERNELS}));
-        for (uint32_t i = 0; i < NAMED; i++)
+        for (uint32_t i = 0; i < PASSED; i++)
             xcheck(profile_add_use(&plan.profile, (step + i) % count, i == 0));
         struct moves *moves = step / count == 1 ? &plan.loop.moves : &plan.moves;
         add_move(moves, step, (step + count - 1) % count, TO_HOST);
-        add_move(moves, step, (step + NAMED) % count, TO_DEVICE);
+        add_move(moves, step, (step + PASSED) % count, TO_DEVICE);
     }
     return plan;
 }
@@ -41,11 +43,11 @@ static struct plan make_plan(uint32_t count)
 static void launch(struct follower *follower, struct live_buffer *buffers, uint32_t count,
                    uint32_t place, bool known)
 {
-    struct live_buffer *named[NAMED];
-    for (uint32_t i = 0; i < NAMED; i++)
-        named[i] = &buffers[(place + i) % count];
+    struct live_buffer *passed[PASSED];
+    for (uint32_t i = 0; i < PASSED; i++)
+        passed[i] = &buffers[(place + i) % count];
     follower_step(follower, known ? 1 + place % KERNELS : KERNELS + 1, known ? "kernel" : "other",
-                  named, NAMED);
+                  passed, PASSED);
     for (struct advice advice; follower_advise(follower, &advice);)
         continue;
 }
@@ -65,7 +67,7 @@ static double step_ns(const struct plan *plan, enum course course)
 
     clock_t start = clock();
     for (uint32_t step = 0; step < STEPS_TIMED; step++) {
-        bool known = course != LOST && (course != STRAYING || step % 2);
+        bool known = course != LOST && (course != INTERRUPTED || step % 2);
         launch(follower, buffers, count, place, known);
         place = course == SHUFFLED ? step * 2654435761U % 1000003 % count : (place + known) % count;
     }
@@ -75,16 +77,40 @@ static double step_ns(const struct plan *plan, enum course course)
     return ns;
 }
 
+/* An allocation and its free, among COUNT that the profile makes at one point from one site. */
+static double allocation_ns(const struct plan *plan)
+{
+    uint32_t count = plan->loop.steps;
+    struct live_buffer *buffers = xcalloc(count, sizeof *buffers);
+    struct follower *follower = follower_new(plan);
+    xcheck(follower && count);
+    uint32_t rounds = STEPS_TIMED / count;
+    clock_t start = clock();
+    for (uint32_t round = 0; round < rounds; round++) {
+        for (uint32_t i = 0; i < count; i++) {
+            buffers[i] = (struct live_buffer){.bytes = MIB, .site = SITE};
+            follower_allocate(follower, &buffers[i]);
+        }
+        for (uint32_t i = 0; i < count; i++)
+            follower_release(follower, &buffers[i]);
+    }
+    double ns = (double)(clock() - start) * 1e9 / CLOCKS_PER_SEC / rounds / count;
+    follower_free(follower);
+    free(buffers);
+    return ns;
+}
+
 int main(void)
 {
-    puts("| buffers | steps | on plan | unknown kernels | every other step extra | shuffled |");
-    puts("|---|---|---|---|---|---|");
+    puts("| buffers | steps | on plan | unknown kernels | every other step extra | shuffled | "
+         "allocation |");
+    puts("|---|---|---|---|---|---|---|");
     for (uint32_t count = 10; count <= 100000; count *= 100) {
         struct plan plan = make_plan(count);
         printf("| %u | %zu |", count, plan.profile.step_count);
         for (enum course course = ON_PLAN; course < COURSE_COUNT; course++)
             printf(" %.0f ns |", step_ns(&plan, course));
-        putchar('\n');
+        printf(" %.0f ns |\n", allocation_ns(&plan));
         plan_free(&plan);
     }
     return 0;

@@ -207,8 +207,12 @@ static void change_mode(struct advisor *advisor, enum advice_mode mode)
 static void advise_footprints(struct advisor *advisor, struct arguments arguments)
 {
     uint32_t cursor = 0;
-    for (size_t i = 0; i < arguments.count; i++)
-        arguments.buffers[i]->touched = footprint_advise(advisor->footprints, arguments.buffers[i]);
+    for (size_t i = 0; i < arguments.count; i++) {
+        struct live_buffer *buffer = arguments.buffers[i];
+        buffer->touched = footprint_advise(advisor->footprints, buffer);
+        if (buffer->touched.moved && advisor->mode == ADVICE_ADAPTED)
+            trust_postpone_replay(&advisor->trust);
+    }
     for (struct live_buffer *hidden;
          (hidden = footprint_next_hidden(advisor->footprints, &cursor));) {
         hidden->offsets = (struct offsets){0};

@@ -252,7 +252,7 @@ struct footprint_advice footprint_advise(struct footprint_advisor *advisor,
     projected->count = 0;
     bool known =
         !(moved || follower->last.fit.position.steady) || project(advisor, buffer, projected);
-    return (struct footprint_advice){known, footprint_expected(advisor, use),
+    return (struct footprint_advice){known, footprint_expected(advisor, use), moved,
                                      may_overlap(advisor, use, moved)};
 }
 

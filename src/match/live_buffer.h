@@ -19,6 +19,7 @@ struct offsets {
 struct footprint_advice {
     bool known;                 /* if not, all of the buffer is wanted */
     struct footprint footprint; /* no ranges for a stale argument; valid during the step */
+    bool moved;                 /* the arguments point elsewhere than in the profile */
     bool may_overlap;           /* the launch writes nothing of the buffer outside it */
 };
 

@@ -3,16 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "match/lookahead_moves.h"
+
 enum {
     CREDIT_PER_STEP = 48,
     MOST_CREDIT = 1 << 18,
-    REFRESHED_PER_STEP = 4,
     /* A victim must be needed this many times as far ahead as what it makes room for. */
     VICTIM_REACH = 2,
-    UNKNOWN_AGE_FACTOR = 4, /* a buffer that the profile lacks is due in so many times its age */
 };
-
-#define NEVER (INT64_C(1) << 60)
 
 bool lookahead_init(struct lookahead *lookahead, const struct follower *follower,
                     struct audit *audit, struct pieces *pieces)
@@ -30,177 +28,6 @@ void lookahead_free(struct lookahead *lookahead)
 {
     size_forecast_free(&lookahead->sizes);
     free(lookahead->victims.items);
-}
-
-/* Steps to the next use of the profile's BUFFER or, if it has none, to its free. */
-static uint64_t profiled_distance(const struct follower *follower, uint32_t buffer)
-{
-    const struct plan_index *index = &follower->index;
-    struct position next = follower->tracker.cursor.next;
-    uint64_t distance = plan_index_distance(index, next, buffer);
-    uint32_t freed = index->plan->profile.buffers[buffer].free;
-    if (distance == UINT64_MAX && freed >= next.place &&
-        freed < index->schedules[next.steady].places.end + next.steady)
-        return freed - next.place;
-    return distance;
-}
-
-/* A piece that a footprint has grown into is needed again in the next iteration. */
-static uint64_t piece_distance(const struct lookahead *lookahead, const struct live_buffer *piece,
-                               uint64_t age)
-{
-    const struct follower *follower = lookahead->follower;
-    uint64_t distance = pieces_distance(lookahead->pieces, piece);
-    uint64_t period = follower->tracker.cursor.next.steady ? follower->index.loop.period : 0;
-    if (piece->needed_at >= lookahead->now)
-        distance = min_u64(distance, (uint64_t)(piece->needed_at - lookahead->now));
-    return age < period ? min_u64(distance, period - age - 1) : distance;
-}
-
-uint64_t lookahead_distance(const struct lookahead *lookahead, const struct live_buffer *buffer)
-{
-    uint64_t age = lookahead->follower->tracker.cursor.steps - buffer->last_step, distance;
-    if (buffer->whole)
-        distance = piece_distance(lookahead, buffer, age);
-    else if (buffer->bound != NONE)
-        distance = profiled_distance(lookahead->follower, buffer->bound);
-    else if (buffer->interval > age)
-        distance = buffer->interval - age - 1;
-    else
-        distance = UNKNOWN_AGE_FACTOR * (age + 1);
-    /* An inner loop may go round again, whatever it did in the profile. */
-    if (age < lookahead->body)
-        distance = min_u64(distance, lookahead->body - age - 1);
-    return distance == UINT64_MAX ? (uint64_t)NEVER + age : distance;
-}
-
-static int64_t due(const struct lookahead *lookahead, const struct live_buffer *buffer)
-{
-    uint64_t distance = lookahead_distance(lookahead, buffer);
-    if (distance >= NEVER)
-        return NEVER - (int64_t)buffer->last_step;
-    /* One that would have to be copied out counts as needed sooner. */
-    bool written =
-        buffer->written && buffer->last_step == lookahead->follower->tracker.cursor.steps;
-    if (written || !buffer->advised.clean)
-        distance -= distance / 3;
-    return lookahead->now + (int64_t)distance;
-}
-
-static void refresh(struct lookahead *lookahead, struct live_buffer *buffer)
-{
-    victims_set(&lookahead->victims, buffer, due(lookahead, buffer));
-}
-
-/* Times go out of date when the program jumps or leaves a use out. All are recomputed after a
- * jump if that is paid for, and otherwise a few at each step. */
-static void refresh_victims(struct lookahead *lookahead)
-{
-    struct victims *victims = &lookahead->victims;
-    if (lookahead->stale && lookahead->credit >= 2 * victims->count) {
-        lookahead->credit -= victims->count;
-        lookahead->stale = false;
-        for (size_t i = 0; i < victims->count; i++)
-            victims->items[i].due = due(lookahead, victims->items[i].buffer);
-        victims_reorder(victims);
-    }
-    for (size_t i = 0; i < REFRESHED_PER_STEP && victims->count; i++)
-        refresh(lookahead, victims->items[++lookahead->refreshed % victims->count].buffer);
-}
-
-/* The resident buffer that is needed last, if that is after step LIMIT. */
-static struct live_buffer *choose_victim(struct lookahead *lookahead, int64_t limit)
-{
-    struct victims *victims = &lookahead->victims;
-    while (victims->count && victims->items[0].due > limit) {
-        struct victim top = victims->items[0];
-        if (!audit_resident(lookahead->audit, top.buffer))
-            victims_remove(victims, top.buffer);
-        else if (due(lookahead, top.buffer) < top.due)
-            refresh(lookahead, top.buffer);
-        else
-            return top.buffer;
-    }
-    return NULL;
-}
-
-/* Moves one chunk of BUFFER. The resident ones are kept at its start, so that the same chunks
- * leave each time and the next to move is found at once. */
-static enum chunk_move move_chunk(struct lookahead *lookahead, struct live_buffer *buffer,
-                                  enum direction direction)
-{
-    struct audit *audit = lookahead->audit;
-    uint64_t chunk = audit->plan->chunk, count = (audit_size(audit, buffer) + chunk - 1) / chunk;
-    uint64_t resident = (audit_resident(audit, buffer) + chunk - 1) / chunk;
-    enum chunk_move outcome = CHUNK_NOT_MOVED;
-    double before = audit->advised.link[direction];
-    for (uint64_t i = 0; i < count && outcome == CHUNK_NOT_MOVED; i++) {
-        uint64_t number =
-            (direction == TO_DEVICE ? resident + i : resident + count - 1 - i) % count;
-        struct advice advice = {
-            .buffer = buffer, .first = (uint32_t)number, .count = 1, .direction = direction};
-        outcome = audit_move(audit, &advice, false);
-    }
-    /* The host may not be ahead of the device, so no copy is counted on before the last step. */
-    if (audit->advised.link[direction] != before) {
-        uint64_t bytes = min_u64(chunk, audit_size(audit, buffer));
-        lookahead->busy[direction] = later(lookahead->busy[direction], audit->advised.start) +
-                                     link_model_copy_ns(audit->plan, direction, bytes);
-    }
-    return outcome;
-}
-
-static bool link_is_busy(const struct lookahead *lookahead, enum direction direction, double until)
-{
-    return later(lookahead->busy[direction], lookahead->audit->advised.link[direction]) > until;
-}
-
-/* Evicts buffers that are needed after step LIMIT until there are BYTES of room, while the link
- * to the host is free before HORIZON. Says whether there are. */
-static bool make_room(struct lookahead *lookahead, int64_t bytes, int64_t limit, double horizon)
-{
-    while (bytes > (int64_t)audit_room(lookahead->audit)) {
-        struct live_buffer *victim = choose_victim(lookahead, limit);
-        if (!victim || (!victim->advised.clean && link_is_busy(lookahead, TO_HOST, horizon)))
-            return false;
-        if (move_chunk(lookahead, victim, TO_HOST) != CHUNK_MOVED)
-            victims_remove(&lookahead->victims, victim);
-    }
-    return true;
-}
-
-static void window_reset(struct window *window, struct position next)
-{
-    window->frontier = next;
-    window->resets++;
-    window->next_lap = false;
-    window->start = window->end = window->peaks_start = window->peaks_end = 0;
-    window->base = window->level = 0;
-}
-
-static int64_t window_peak(const struct window *window)
-{
-    return window->peaks_start == window->peaks_end
-               ? window->base
-               : window->during[window->peaks[window->peaks_start % WINDOW_STEPS] % WINDOW_STEPS];
-}
-
-static void window_push(struct window *window, uint64_t allocated, uint64_t freed)
-{
-    int64_t during = window->level + (int64_t)allocated;
-    while (window->peaks_end != window->peaks_start &&
-           window->during[window->peaks[(window->peaks_end - 1) % WINDOW_STEPS] % WINDOW_STEPS] <=
-               during)
-        window->peaks_end--;
-    window->peaks[window->peaks_end++ % WINDOW_STEPS] = window->end;
-    window->during[window->end % WINDOW_STEPS] = during;
-    window->after[window->end++ % WINDOW_STEPS] = window->level = during - (int64_t)freed;
-}
-
-static void window_pop(struct window *window)
-{
-    window->peaks_start += window->peaks[window->peaks_start % WINDOW_STEPS] == window->start;
-    window->base = window->after[window->start++ % WINDOW_STEPS];
 }
 
 /* The live buffer that will be the profile's BUFFER at the frontier, or NULL. */
@@ -338,16 +165,17 @@ static bool prefetch(struct lookahead *lookahead, struct live_buffer *buffer,
     for (uint64_t missing; (missing = missing_bytes(lookahead->audit, buffer));) {
         int64_t bytes = (int64_t)min_u64(missing, lookahead->audit->plan->chunk);
         /* Room for the rest is made while the link to the device is still busy. */
-        make_room(lookahead, provision.reserved + (int64_t)missing, provision.limit,
-                  provision.horizon);
-        if (link_is_busy(lookahead, TO_DEVICE, provision.horizon) ||
-            !make_room(lookahead, provision.reserved + bytes, provision.limit, provision.horizon))
+        lookahead_make_room(lookahead, provision.reserved + (int64_t)missing, provision.limit,
+                            provision.horizon);
+        if (lookahead_link_is_busy(lookahead, TO_DEVICE, provision.horizon) ||
+            !lookahead_make_room(lookahead, provision.reserved + bytes, provision.limit,
+                                 provision.horizon))
             return false;
-        enum chunk_move outcome = move_chunk(lookahead, buffer, TO_DEVICE);
+        enum chunk_move outcome = lookahead_move_chunk(lookahead, buffer, TO_DEVICE);
         if (outcome != CHUNK_MOVED)
             return outcome == CHUNK_NOT_MOVED;
         if (!buffer->heap_slot)
-            refresh(lookahead, buffer);
+            lookahead_refresh(lookahead, buffer);
     }
     return true;
 }
@@ -363,7 +191,7 @@ static bool prefetch_use(struct lookahead *lookahead, struct live_buffer *buffer
     for (size_t i = 0; i < pieces.count; i++) {
         pieces.buffers[i]->needed_at = needed;
         if (pieces.buffers[i]->heap_slot)
-            refresh(lookahead, pieces.buffers[i]);
+            lookahead_refresh(lookahead, pieces.buffers[i]);
     }
     for (size_t i = 0; i < pieces.count; i++)
         if (pieces.buffers[i]->holds_data && !prefetch(lookahead, pieces.buffers[i], provision))
@@ -384,7 +212,7 @@ static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
     struct provision provision = {
         (during > peak ? during : peak) - window->base - (int64_t)pending,
         lookahead->now + VICTIM_REACH * (int64_t)(window->end - window->start), until};
-    if (!make_room(lookahead, provision.reserved, provision.limit, until))
+    if (!lookahead_make_room(lookahead, provision.reserved, provision.limit, until))
         return false;
     for (uint32_t i = 0; i < step->use_count; i++) {
         const struct use *use = &index->plan->profile.uses[step->first_use + i];
@@ -474,7 +302,7 @@ void lookahead_step(struct lookahead *lookahead, struct arguments arguments, boo
         return;
     }
     follow_program(lookahead, as_forecast);
-    refresh_victims(lookahead);
+    lookahead_refresh_victims(lookahead);
 
     uint64_t missing = 0;
     for (size_t i = 0; i < arguments.count; i++) {
@@ -484,12 +312,12 @@ void lookahead_step(struct lookahead *lookahead, struct arguments arguments, boo
     }
     /* A victim may be one that the window counted on. */
     int64_t frontier = lookahead->now + lookahead->window.end - lookahead->window.start;
-    if (!make_room(lookahead, (int64_t)missing, frontier, INFINITY)) {
-        make_room(lookahead, (int64_t)missing, INT64_MIN, INFINITY);
+    if (!lookahead_make_room(lookahead, (int64_t)missing, frontier, INFINITY)) {
+        lookahead_make_room(lookahead, (int64_t)missing, INT64_MIN, INFINITY);
         window_reset(&lookahead->window, follower->tracker.cursor.next);
     }
     for (size_t i = 0; i < arguments.count; i++)
-        refresh(lookahead, arguments.buffers[i]);
+        lookahead_refresh(lookahead, arguments.buffers[i]);
 }
 
 void lookahead_note_prefetch(struct lookahead *lookahead, struct live_buffer *buffer)

@@ -12,21 +12,7 @@
 #include "match/pieces.h"
 #include "match/size_forecast.h"
 #include "match/victims.h"
-
-enum { WINDOW_STEPS = 4096 };
-
-/* Steps are numbered from the last reset, and kept in rings. A level is the bytes allocated less
- * those freed since then. */
-struct window {
-    struct position frontier; /* the first step beyond it */
-    bool next_lap;            /* the frontier has gone round the loop, and the program not yet */
-    uint64_t resets;
-    uint32_t start, end;
-    int64_t base, level; /* the levels at its start and at its end */
-    int64_t during[WINDOW_STEPS], after[WINDOW_STEPS];
-    uint32_t peaks[WINDOW_STEPS]; /* the steps whose level no later one reaches, in order */
-    uint32_t peaks_start, peaks_end;
-};
+#include "match/window.h"
 
 struct lookahead {
     const struct follower *follower;

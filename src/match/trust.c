@@ -71,6 +71,16 @@ static bool moves_misfit(const struct trust *trust, uint64_t budget)
            trust->unplanned > (double)tolerance;
 }
 
+static void lengthen_patience(struct trust *trust)
+{
+    trust->patience = min_u64(4 * trust->patience, UINT32_MAX);
+}
+
+void trust_postpone_replay(struct trust *trust)
+{
+    trust->replay_from = trust->follower->tracker.cursor.steps + trust->patience;
+}
+
 enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
                               struct arguments arguments)
 {
@@ -80,8 +90,8 @@ enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
         /* A return to the plan's moves that did not last is tried later the next time. */
         if (mode == ADVICE_REPLAYED && trust->replay_from &&
             step - trust->replay_from < 4 * trust->patience)
-            trust->patience *= 4;
-        trust->replay_from = max_u64(trust->replay_from, step + trust->patience);
+            lengthen_patience(trust);
+        trust_postpone_replay(trust);
         trust->unplanned = 0;
     }
     /* A start-up at quite another size may lead anywhere, so it must first prove to be this one. */
@@ -117,8 +127,8 @@ void trust_judge(struct trust *trust, enum advice_mode mode)
     if (audit->saved_ns >= -budget_ns * (invests ? INVESTED_BUDGET_SHARE : LOSS_BUDGET_SHARE))
         return;
     if (mode == ADVICE_REPLAYED) {
-        trust->patience *= 4;
-        trust->replay_from = trust->follower->tracker.cursor.steps + trust->patience;
+        lengthen_patience(trust);
+        trust_postpone_replay(trust);
     } else {
         trust->silent_until = audit->on_demand.end - trust->backoff * audit->saved_ns;
         trust->backoff *= 2;

@@ -35,6 +35,9 @@ void trust_init(struct trust *trust, const struct follower *follower, struct aud
 enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
                               struct arguments arguments);
 
+/* The run is still not the one that the moves were made for. */
+void trust_postpone_replay(struct trust *trust);
+
 /* After audit_step. */
 void trust_judge(struct trust *trust, enum advice_mode mode);
 
