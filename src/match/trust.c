@@ -9,12 +9,9 @@
 /* Of the bytes prefetched, the share that a replay may fetch on demand as well. */
 #define UNPLANNED_SHARE 0.02
 
-/* Advice may cost this share of the run's time, besides the time to copy a share of the budget. */
-#define LOSS_SHARE 0.01
-#define LOSS_BUDGET_SHARE 0.25
-/* Above this accuracy, adapted moves that fall behind are an investment, and may cost more. */
+/* Above this, adapted moves that fall behind are taken for an investment. */
 #define ACCURACY_HIGH 0.95
-#define INVESTED_BUDGET_SHARE 1.0
+
 /* Gains beyond the time to copy this many budgets are forgotten, and excuse no later loss. */
 #define REMEMBERED_BUDGETS 2.0
 /* After a loss, advice is withheld for this many times as long, and twice as long each time. */
@@ -104,6 +101,23 @@ enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
     return step < trust->replay_from ? ADVICE_ADAPTED : ADVICE_REPLAYED;
 }
 
+/* What advice may cost before it counts as a loss. */
+struct allowance {
+    double share;   /* of the run's time */
+    double budgets; /* besides, once: the time to copy the budget so many times */
+};
+
+static struct allowance allowance_for(const struct trust *trust, enum advice_mode mode)
+{
+    /* The audit flatters paging on demand, since it lets the host run ahead. That must not end the
+     * replay of a plan that has foreseen everything. */
+    if (mode == ADVICE_REPLAYED && !trust->demanded)
+        return (struct allowance){0.04, 2};
+    if (mode == ADVICE_ADAPTED && trust->accuracy > ACCURACY_HIGH)
+        return (struct allowance){0.01, 1};
+    return (struct allowance){0.01, 0.25};
+}
+
 void trust_judge(struct trust *trust, enum advice_mode mode)
 {
     struct audit *audit = trust->audit;
@@ -122,9 +136,10 @@ void trust_judge(struct trust *trust, enum advice_mode mode)
             later(0, trust->unplanned + (double)demanded - UNPLANNED_SHARE * prefetched);
 
     double budget_ns = link_model_copy_ns(audit->plan, TO_DEVICE, audit_budget(audit));
-    bool invests = mode == ADVICE_ADAPTED && trust->accuracy > ACCURACY_HIGH;
-    audit->saved_ns = fmin(audit->saved_ns + LOSS_SHARE * elapsed, REMEMBERED_BUDGETS * budget_ns);
-    if (audit->saved_ns >= -budget_ns * (invests ? INVESTED_BUDGET_SHARE : LOSS_BUDGET_SHARE))
+    struct allowance allowed = allowance_for(trust, mode);
+    audit->saved_ns =
+        fmin(audit->saved_ns + allowed.share * elapsed, REMEMBERED_BUDGETS * budget_ns);
+    if (audit->saved_ns >= -allowed.budgets * budget_ns)
         return;
     if (mode == ADVICE_REPLAYED) {
         lengthen_patience(trust);
