@@ -18,10 +18,8 @@
 #define KIND_pred OPERAND_PREDICATE
 #define KIND_none OPERAND_IMMEDIATE
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): TYPE is the name of a member. */
 #define ROW(type, index)                                                                           \
     ((__typeof__(((union row *)0)->type[0]) *)operand_row(warp, &in->operands[index]))
-/* NOLINTEND(bugprone-macro-parentheses) */
 #define BIND_row(type, name, index) const __auto_type name##_row = ROW(type, index)
 #define BIND_u32(name, index) BIND_row(u32, name, index)
 #define BIND_s32(name, index) BIND_row(s32, name, index)
@@ -44,7 +42,7 @@
 #define HALF(name) name ".f16 " name ".rn.f16 " name ".f16x2 " name ".rn.f16x2"
 #define DOUBLE(name) name ".f64 " name ".rn.f64"
 #define ANY(name, bits) name ".b" #bits " " name ".u" #bits " " name ".s" #bits
-#define HIGH_64(type, a, b) (uint64_t)(__extension__(type __int128)(a) * (b) >> 64)
+#define HIGH_64(a, b) (uint64_t)((unsigned __int128)(a) * (unsigned __int128)(b) >> 64)
 
 /* Name, mnemonics, types of the result and the three sources, and the result. */
 // clang-format off
@@ -71,8 +69,8 @@
     X(wide_add_s32, "mad.wide.s32", u64, s32, s32, u64, (uint64_t)((int64_t)A * B) + C)            \
     X(high_u32, "mul.hi.u32", u32, u32, u32, none, (uint32_t)((uint64_t)A * B >> 32))              \
     X(high_s32, "mul.hi.s32", s32, s32, s32, none, (int32_t)((int64_t)A * B >> 32))                \
-    X(high_u64, "mul.hi.u64", u64, u64, u64, none, HIGH_64(unsigned, A, B))                        \
-    X(high_s64, "mul.hi.s64", u64, s64, s64, none, HIGH_64(signed, A, B))                          \
+    X(high_u64, "mul.hi.u64", u64, u64, u64, none, HIGH_64(A, B))                                  \
+    X(high_s64, "mul.hi.s64", u64, s64, s64, none, HIGH_64(A, B))                                  \
     X(divide_u32, "div.u32", u32, u32, u32, none, B ? A / B : UINT32_MAX)                          \
     X(divide_s32, "div.s32", s32, s32, s32, none, B ? (int32_t)((int64_t)A / B) : -1)              \
     X(divide_u64, "div.u64", u64, u64, u64, none, B ? A / B : UINT64_MAX)                          \

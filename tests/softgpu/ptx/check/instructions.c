@@ -10,6 +10,7 @@ static const struct {
     {"add.s16x2 r0, 0x0001ffff, 0x00010001;", 0x00020000},
     {"mul.hi.s32 r0, -2, 3;", 0xffffffff},
     {"mul.hi.u64 d0, -1, -1;", 0xfffffffffffffffe},
+    {"mul.hi.s64 d0, -2, 3;", (uint64_t)-1},
     {"mul.wide.s16 r0, -2, 3;", 0xfffffffa},
     {"mad.wide.s32 d0, -2, 3, 0x100000000;", 0xfffffffa},
     {"mad.hi.u32 r0, 0x80000000, 4, 1;", 3},
