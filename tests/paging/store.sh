@@ -39,6 +39,12 @@ for peers in 0 1; do
     each_schedule page --store gpu:1 -- paging triad turns=1
     check "report[store] > 0 && report[in-place-steps] > 0"
 
+    # So do copies, when the limit leaves one granule.
+    plain scenario shuffle program=3 gates=0
+    profile -- scenario shuffle program=3 gates=0
+    limit=$((fixed + granule))
+    SOFTGPU_SEED=3 page --store gpu:1 -- scenario shuffle program=3 gates=0
+
     at_share 60 paging far-copies
     each_schedule page -- paging far-copies
 done

@@ -179,12 +179,20 @@ CUresult vmm_grant(CUdeviceptr address, uint64_t size, CUdevice device)
     return driver.cuMemSetAccess(address, size, &access, 1);
 }
 
+/* A copy may find one of its ends in place on the store's device, which must then reach the other.
+ */
+static CUresult open_mapping(const struct handle *handle, CUdeviceptr address)
+{
+    CUmemAccessDesc access[] = {{vmm.locations[AT_DEVICE], CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+                                {vmm.locations[AT_PEER], CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
+    return driver.cuMemSetAccess(address, handle->size, access, vmm.peer_access ? 2 : 1);
+}
+
 bool handle_map(struct handle *handle, CUdeviceptr address)
 {
     bool released = release_lock();
     bool mapped = MUST(cuMemMap, address, handle->size, 0, handle->memory, 0);
-    bool done =
-        mapped && shim_check(vmm_grant(address, handle->size, shim.device), "cuMemSetAccess");
+    bool done = mapped && shim_check(open_mapping(handle, address), "cuMemSetAccess");
     retake_lock(released);
     handle->address = mapped ? address : 0;
     return done;
