@@ -42,14 +42,14 @@ END_TEST
 
 START_TEST(merges_handles_too_many_to_join)
 {
-    struct handle handles[32];
+    struct handle handles[64];
     struct handle_pool pool = {0};
     for (size_t i = 0; i < ARRAY_COUNT(handles); i++) {
         handles[i] = (struct handle){.size = 1};
         handle_pool_give(&pool, &handles[i]);
     }
-    ck_assert_int_eq(handle_pool_choose(&pool, 16, 32, 32).action, SUPPLY_TAKE);
-    ck_assert_int_eq(handle_pool_choose(&pool, 32, 32, 32).action, SUPPLY_RELEASE);
+    ck_assert_int_eq(handle_pool_choose(&pool, 48, 64, 64).action, SUPPLY_TAKE);
+    ck_assert_int_eq(handle_pool_choose(&pool, 64, 64, 64).action, SUPPLY_RELEASE);
     handle_pool_clear(&pool);
 }
 END_TEST

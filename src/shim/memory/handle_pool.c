@@ -1,6 +1,6 @@
 #include "shim/memory/handle_pool.h"
 
-#define FEW_HANDLES 16
+#define FEW_HANDLES 48
 
 /* How many of the first COUNT idle handles have at most SIZE bytes. */
 static size_t count_up_to(const struct handle_pool *pool, size_t count, uint64_t size)
