@@ -93,11 +93,11 @@ void buffer_map_doubt(struct buffer_map *map)
         map->bindings[map->bound[i]].sure = false;
 }
 
-enum claim { NO_CLAIM, SAME_SITE, SAME_SIZE, SAME_SITE_AND_SIZE };
+enum resemblance { NO_MATCH, SAME_SITE, SAME_SIZE, SAME_SITE_AND_SIZE };
 
-/* How good a claim a new buffer has to be the profile's BUFFER. */
-static enum claim claim(const struct buffer_map *map, const struct live_buffer *live, uint64_t size,
-                        uint32_t buffer)
+/* How like the profile's BUFFER a new buffer is; NO_MATCH if another holds that role. */
+static enum resemblance resemblance(const struct buffer_map *map, const struct live_buffer *live,
+                                    uint64_t size, uint32_t buffer)
 {
     const struct profile *profile = map->outline->profile;
     const struct binding *binding = &map->bindings[buffer];
@@ -105,12 +105,12 @@ static enum claim claim(const struct buffer_map *map, const struct live_buffer *
     bool vacant = !binding->live || ((binding->sure || (binding->resized && binding->live->used)) &&
                                      loop_renews(map->outline, map->loop, buffer));
     if (profile_size(profile, buffer) != size)
-        return vacant && buffer_map_same_site(map, live, buffer) ? SAME_SITE : NO_CLAIM;
+        return vacant && buffer_map_same_site(map, live, buffer) ? SAME_SITE : NO_MATCH;
     if (!buffer_map_same_site(map, live, buffer))
-        return vacant ? SAME_SIZE : NO_CLAIM;
+        return vacant ? SAME_SIZE : NO_MATCH;
     bool weakly_held = !vacant && !binding->sure &&
                        (binding->resized || !buffer_map_same_site(map, binding->live, buffer));
-    return vacant || weakly_held ? SAME_SITE_AND_SIZE : NO_CLAIM;
+    return vacant || weakly_held ? SAME_SITE_AND_SIZE : NO_MATCH;
 }
 
 /* Sites are long, so one that has been found equal is known by its address from then on. */
@@ -137,10 +137,10 @@ void buffer_map_allocate(struct buffer_map *map, struct live_buffer *live, uint3
     struct group births = groups_at(&map->births, step);
     uint64_t size = buffer_map_size(map, live);
     uint32_t cursor = map->birth_cursor, chosen = 0;
-    enum claim best = NO_CLAIM;
+    enum resemblance best = NO_MATCH;
     for (uint32_t i = cursor > BIRTH_WINDOW ? cursor - BIRTH_WINDOW : 0;
          i < births.count && i < cursor + BIRTH_WINDOW && best < SAME_SITE_AND_SIZE; i++) {
-        enum claim strength = claim(map, live, size, births.items[i]);
+        enum resemblance strength = resemblance(map, live, size, births.items[i]);
         if (strength > best) {
             best = strength;
             chosen = i;

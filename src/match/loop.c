@@ -164,7 +164,7 @@ static uint32_t shortest_turn(const uint64_t *keys, uint32_t period)
     return period;
 }
 
-/* How many of the LIMIT steps from FROM, going in DIRECTION, to count as repeating. A stray
+/* How many of the LIMIT steps from FROM, going in DIRECTION, to count as repeating. A stale
  * argument spoils single steps, so it takes the stretch where those that repeat lead by most. */
 static uint32_t repeating_steps(const struct outline *outline, const struct loop *loop,
                                 int64_t from, int direction, uint32_t limit)

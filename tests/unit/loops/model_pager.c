@@ -5,7 +5,7 @@
 #include "base/message.h"
 #include "base/size.h"
 #include "base/xalloc.h"
-#include "match/groups.h"
+#include "shapes.h"
 #include "timeline/facts.h"
 #include "timeline/timeline.h"
 
@@ -183,22 +183,6 @@ static void release(struct pager *pager, uint32_t buffer)
     pager->free += paged->resident;
     free(paged->evicted);
     *paged = (struct paged){0};
-}
-
-/* The buffers by the step before which they are allocated or, if FREES, freed. */
-static struct groups group_buffers(const struct profile *run, bool frees)
-{
-    struct groups groups;
-    uint32_t *keys = xcalloc(run->buffer_count, sizeof *keys);
-    for (size_t i = 0; i < run->buffer_count; i++) {
-        const struct buffer *buffer = &run->buffers[i];
-        keys[i] = frees                     ? (uint32_t)min_u64(buffer->free, run->step_count)
-                  : buffer->born == NO_STEP ? 0
-                                            : buffer->born;
-    }
-    xcheck(groups_build(&groups, run->step_count + 1, keys, NULL, run->buffer_count));
-    free(keys);
-    return groups;
 }
 
 static void run_program(struct pager *pager)

@@ -1,5 +1,6 @@
 #include "shapes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
@@ -338,4 +339,19 @@ struct program shape_record(enum shape shape, struct variant variant)
     else
         multiply(&r);
     return r.program;
+}
+
+struct groups group_buffers(const struct profile *run, bool frees)
+{
+    struct groups groups;
+    uint32_t *keys = xcalloc(run->buffer_count, sizeof *keys);
+    for (size_t i = 0; i < run->buffer_count; i++) {
+        const struct buffer *buffer = &run->buffers[i];
+        keys[i] = frees                     ? (uint32_t)min_u64(buffer->free, run->step_count)
+                  : buffer->born == NO_STEP ? 0
+                                            : buffer->born;
+    }
+    xcheck(groups_build(&groups, run->step_count + 1, keys, NULL, run->buffer_count));
+    free(keys);
+    return groups;
 }

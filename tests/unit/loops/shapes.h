@@ -3,6 +3,7 @@
 #define FRUGAL_TESTS_SHAPES_H
 
 #include "format/profile.h"
+#include "match/groups.h"
 
 enum shape {
     TRAINING,   /* activations allocated and freed inside; the first iteration differs */
@@ -44,5 +45,8 @@ struct program {
 };
 
 struct program shape_record(enum shape shape, struct variant variant);
+
+/* The buffers by the step before which they are allocated or, if FREES, freed. */
+struct groups group_buffers(const struct profile *run, bool frees);
 
 #endif
