@@ -114,8 +114,11 @@ ends '0|125' frugal-profile -o 'job.%q{UNSET_NAME}.yaml' -- scenario simple
 contains err UNSET_NAME
 
 # A library that the user preloads is still loaded.
-ends 0 env LD_PRELOAD=libm.so.6 frugal-run plan.yaml -- printenv LD_PRELOAD
-contains out 'libm.so.6'
+# A shim that is built with AddressSanitizer needs that ahead of libc.
+library=libm.so.6
+[[ ${FRUGAL_SANITIZE:-} != *address* ]] || library=$(cc -print-file-name=libasan.so)
+ends 0 env LD_PRELOAD="$library" frugal-run plan.yaml -- printenv LD_PRELOAD
+contains out "$library"
 
 if ! on_gpu; then
     SOFTGPU_DEVICES=0 ends 1 frugal-run plan.yaml -- scenario simple

@@ -2,6 +2,7 @@
  * full buffers, and records come in no useful order. */
 #include <cupti.h>
 #include <pthread.h>
+#include <search.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -101,6 +102,21 @@ static void on_call(uint32_t correlation, uint64_t now)
     .streamId = (activity)->stream, .correlationId = (activity)->correlation,                      \
     .graphNodeId = (activity)->graph_node, .graphId = (activity)->graph_node != 0
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+/* A record's name outlives the kernel's module. The driver reports one activity at a time. */
+static const char *lasting_name(const char *name)
+{
+    static void *names;
+    char **node = tfind(name, &names, compare_names);
+    if (!node)
+        node = tsearch(xformat("%s", name), &names, compare_names);
+    return node ? *node : "";
+}
+
 static void on_finish(const struct activity *activity)
 {
     const CUDA_KERNEL_NODE_PARAMS *launch = activity->launch;
@@ -110,7 +126,7 @@ static void on_finish(const struct activity *activity)
     if (activity->type == CU_GRAPH_NODE_TYPE_KERNEL)
         add(&(union record){.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                        COMMON_FIELDS(activity),
-                                       .name = activity->name,
+                                       .name = lasting_name(activity->name),
                                        .gridX = (int32_t)launch->gridDimX,
                                        .gridY = (int32_t)launch->gridDimY,
                                        .gridZ = (int32_t)launch->gridDimZ,
