@@ -19,6 +19,7 @@ static struct {
     unsigned may_hold; /* the locks that a thread may hold while it waits for this one */
 } locks[LOCKS] = {
     [LOCK_STATE] = {PTHREAD_MUTEX_INITIALIZER, "state", 0},
+    [LOCK_PATCH] = {PTHREAD_MUTEX_INITIALIZER, "patch", BIT(LOCK_STATE)},
     [LOCK_TRACE] = {PTHREAD_MUTEX_INITIALIZER, "trace", BIT(LOCK_STATE)},
 };
 
@@ -37,14 +38,6 @@ void lock_take(enum lock lock)
     require(!(held & ~locks[lock].may_hold), lock, "is taken out of order");
     pthread_mutex_lock(&locks[lock].mutex);
     held |= BIT(lock);
-}
-
-bool lock_try(enum lock lock)
-{
-    if (pthread_mutex_trylock(&locks[lock].mutex) != 0)
-        return false;
-    held |= BIT(lock);
-    return true;
 }
 
 void lock_release(enum lock lock)

@@ -1,6 +1,7 @@
 /* The shim's locks, and the order in which they may be taken.
  *
  *   LOCK_STATE  all of the shim's tables. Released around waits and slow driver calls.
+ *   LOCK_PATCH  the Sanitizer API's patching calls. Nothing is taken under it.
  *   LOCK_TRACE  the trace file, which CUPTI's threads write too. Nothing is taken under it.
  *
  * A thread takes them from top to bottom. A build with FRUGAL_CHECK_LOCKS, which --enable-werror
@@ -11,13 +12,10 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-enum lock { LOCK_STATE, LOCK_TRACE, LOCKS };
+enum lock { LOCK_STATE, LOCK_PATCH, LOCK_TRACE, LOCKS };
 
 void lock_take(enum lock lock);
 void lock_release(enum lock lock);
-
-/* Takes LOCK unless that would mean waiting, which is safe in any order. */
-bool lock_try(enum lock lock);
 
 /* Waits for CONDITION with LOCK, the only one held, released meanwhile. If MILLISECONDS is not 0,
  * waits no longer than that, and returns false if they ran out. */

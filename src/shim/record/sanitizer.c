@@ -23,6 +23,7 @@ static struct {
 } api;
 
 static _Thread_local CUdeviceptr current_table;
+static atomic_bool has_patched;
 
 static bool succeeded(int result, const char *function)
 {
@@ -37,12 +38,11 @@ static bool succeeded(int result, const char *function)
     return false;
 }
 
-/* The API asks its user to serialise these calls. No lock of the shim's is taken under this one. */
+/* The API asks its user to serialise these calls. */
 static void patch_module(const struct sanitizer_module *loaded)
 {
-    static pthread_mutex_t patching = PTHREAD_MUTEX_INITIALIZER;
     CUmodule module = loaded->module;
-    pthread_mutex_lock(&patching);
+    lock_take(LOCK_PATCH);
     if (SANITIZER_CALL(sanitizerAddPatches, frugal_patch, loaded->context) &&
         SANITIZER_CALL(sanitizerPatchInstructions, INSTRUCTION_GLOBAL_ACCESS, module,
                        "frugal_global_access")) {
@@ -53,7 +53,8 @@ static void patch_module(const struct sanitizer_module *loaded)
         api.sanitizerPatchInstructions(INSTRUCTION_BULK_REDUCE, module, "frugal_bulk_reduce");
         SANITIZER_CALL(sanitizerPatchModule, module);
     }
-    pthread_mutex_unlock(&patching);
+    lock_release(LOCK_PATCH);
+    has_patched = true;
 }
 
 static void begin_launch(const struct sanitizer_launch *launch)
@@ -92,5 +93,13 @@ void sanitizer_start(void)
 
 void sanitizer_direct(CUdeviceptr table)
 {
+    /* The shim has loaded a module of its own by now. Unpatched kernels would seem to touch
+     * nothing. */
+    if (table && !has_patched && !shim.status->trace_lost) {
+        message("--ranges: %s reported no module, so it does not work with this "
+                "driver; " SESSION_SANITIZER_HELP,
+                shim.settings->sanitizer);
+        shim.status->trace_lost = true;
+    }
     current_table = table;
 }
