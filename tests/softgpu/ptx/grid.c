@@ -164,14 +164,18 @@ static void run_grid(void *unused)
     }
 }
 
+/* Before any device memory, or it could take the addresses of some that was freed, and a use after
+ * that free would pass for one of shared memory. */
+__attribute__((constructor)) static void reserve_on_chip_memory(void)
+{
+    machine.arena = mmap(NULL, ARENA_BYTES + LANES * LOCAL_STRIDE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    xcheck(machine.arena != MAP_FAILED);
+    machine.locals = machine.arena + ARENA_BYTES;
+}
+
 static void machine_start(const struct ptx_launch *launch)
 {
-    if (!machine.arena) {
-        machine.arena = mmap(NULL, ARENA_BYTES + LANES * LOCAL_STRIDE, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        xcheck(machine.arena != MAP_FAILED);
-        machine.locals = machine.arena + ARENA_BYTES;
-    }
     machine.launch = launch;
     machine.serial++;
     machine.usage = (struct ptx_usage){0};
