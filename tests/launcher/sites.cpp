@@ -1,7 +1,8 @@
 /* sites.sh finds each line by its comment. */
 #include <cuda.h>
 
-namespace solver {
+namespace solver
+{
 
 inline __attribute__((always_inline)) CUdeviceptr inlined(size_t bytes)
 {

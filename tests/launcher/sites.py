@@ -11,7 +11,7 @@ cuda.cuInit(0)
 cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
 
 
-def step():
+def step() -> None:
     cuda.cuCtxSetCurrent(context)
     package.allocate(cuda, 4 << 20)  # weights
     package.allocate(cuda, 8 << 20)  # activations

@@ -9,14 +9,14 @@ KERNEL_C poke(unsigned *x, unsigned value)
 
 KERNEL_C noise(float *x, unsigned count, unsigned seed, float scale)
 {
-    FOR_EACH(i, count) {
+    FOR_EACH (i, count) {
         x[i] = scale * ((((unsigned)i + seed * 7919) * 2654435761U >> 16) / 32768.0F - 1);
     }
 }
 
 KERNEL_C triad(float *a, const float *b, const float *c, float factor, unsigned count)
 {
-    FOR_EACH(i, count) {
+    FOR_EACH (i, count) {
         a[i] = b[i] + factor * c[i];
     }
 }
@@ -24,7 +24,7 @@ KERNEL_C triad(float *a, const float *b, const float *c, float factor, unsigned 
 // A rotation of each pair of amplitudes that differ in one bit.
 KERNEL_C gate(float *state, unsigned bit, unsigned pairs)
 {
-    FOR_EACH(i, pairs) {
+    FOR_EACH (i, pairs) {
         size_t low = (i >> bit << (bit + 1)) | (i & ((1U << bit) - 1)), high = low | 1U << bit;
         float x = state[low], y = state[high];
         state[low] = 0.8F * x - 0.6F * y;
@@ -42,7 +42,7 @@ struct matrix {
 KERNEL_C gemm(matrix c, matrix a, matrix b, unsigned m, unsigned n, unsigned k, float keep,
               float factor)
 {
-    FOR_EACH(element, m * n) {
+    FOR_EACH (element, m * n) {
         unsigned i = (unsigned)element % m, j = (unsigned)element / m;
         float sum = 0, *result = c.at + i * c.row + j * c.column;
         for (unsigned p = 0; p < k; p++)
@@ -53,7 +53,7 @@ KERNEL_C gemm(matrix c, matrix a, matrix b, unsigned m, unsigned n, unsigned k, 
 
 KERNEL_C add_diagonal(float *panel, unsigned width, unsigned leading, float value)
 {
-    FOR_EACH(j, width) {
+    FOR_EACH (j, width) {
         panel[j * leading + j] += value;
     }
 }
@@ -81,14 +81,14 @@ KERNEL_C factor_panel(float *panel, unsigned rows, unsigned width, unsigned lead
 // Both pick a row by a number in device memory, so the arguments do not tell which.
 KERNEL_C gather(float *x, const float *table, const unsigned *row, unsigned width)
 {
-    FOR_EACH(i, width) {
+    FOR_EACH (i, width) {
         x[i] = table[*row * width + i];
     }
 }
 
 KERNEL_C scatter(float *table, const float *x, const unsigned *row, unsigned width)
 {
-    FOR_EACH(i, width) {
+    FOR_EACH (i, width) {
         table[*row * width + i] = x[i];
     }
 }
@@ -96,7 +96,7 @@ KERNEL_C scatter(float *table, const float *x, const unsigned *row, unsigned wid
 // Adds the mean of the cache's rows up to *LAST to X, and keeps X within bounds.
 KERNEL_C attend(float *x, const float *cache, const unsigned *last, unsigned width)
 {
-    FOR_EACH(i, width) {
+    FOR_EACH (i, width) {
         float sum = 0;
         for (unsigned row = 0; row <= *last; row++)
             sum += cache[row * width + i];

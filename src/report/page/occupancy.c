@@ -65,8 +65,9 @@ static uint64_t new_bytes(struct occupancy *occupancy, struct use use)
         return 0;
     occupant->born = !plan->footprints || !use.footprint;
     if (occupant->born)
-        return occupant->placed ? place_chunks(occupancy, use.buffer, 0, plan_chunk_count(plan, use.buffer))
-                                : profile_size(&plan->profile, use.buffer);
+        return occupant->placed
+                   ? place_chunks(occupancy, use.buffer, 0, plan_chunk_count(plan, use.buffer))
+                   : profile_size(&plan->profile, use.buffer);
     uint64_t bytes = 0;
     for (size_t at = 0; at < use.footprint->range_count; at++) {
         struct chunk_cursor cursor = {.range = &use.footprint->ranges[at], .chunk = plan->chunk};
@@ -95,8 +96,8 @@ static void note_step(void *context, const struct step_event *event)
 static void note_copy(void *context, const struct copy_event *event)
 {
     struct occupancy *occupancy = context;
-    bool is_new =
-        !occupancy->buffers[event->buffer].born && place_chunk(occupancy, event->buffer, event->chunk);
+    bool is_new = !occupancy->buffers[event->buffer].born &&
+                  place_chunk(occupancy, event->buffer, event->chunk);
     if (event->direction == TO_DEVICE)
         hold(occupancy, event->start, event->buffer, (int64_t)event->bytes);
     else if (!is_new)

@@ -39,7 +39,8 @@ static void load_functions(void)
     for (size_t i = 0; i < ARRAY_COUNT(rows); i++) {
         void *function = driver_symbol(rows[i].symbol);
         if (!function) {
-            message("the CUDA driver has no %s: frugal needs one for CUDA 12.4 or later", rows[i].symbol);
+            message("the CUDA driver has no %s: frugal needs one for CUDA 12.4 or later",
+                    rows[i].symbol);
             return;
         }
         memcpy((char *)&driver + rows[i].offset, &function, sizeof function);

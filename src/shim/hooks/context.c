@@ -1,6 +1,4 @@
 /* Contexts and streams. */
-#include <dlfcn.h>
-
 #include "shim/call/kernel.h"
 #include "shim/hooks/hook.h"
 #include "shim/lifecycle/lifecycle.h"
@@ -167,19 +165,4 @@ HOOK(cuStreamDestroy, , 2000, (CUstream stream), (stream))
 HOOK(cuStreamDestroy, _v2, 4000, (CUstream stream), (stream))
 {
     return destroy_stream(real, stream);
-}
-
-static bool pytorch_is_loaded(void)
-{
-    void *library = dlopen("libc10_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
-    return library && dlclose(library) == 0;
-}
-
-HOOK_PAIR(cuStreamBeginCapture, _v2, 10010, _ptsz, 10010,
-          (CUstream stream, CUstreamCaptureMode mode), (stream, mode))
-{
-    if (getenv("PYTORCH_NO_CUDA_MEMORY_CACHING") && pytorch_is_loaded())
-        SAY_ONCE("PyTorch cannot capture graphs with its cache off, and frugal turns it off "
-                 "(PYTORCH_NO_CUDA_MEMORY_CACHING); run the model without CUDA graphs");
-    return real(stream, mode);
 }

@@ -40,14 +40,14 @@ HOOK(cuGraphMemsetNodeSetParams, , 10000, (CUgraphNode node, const CUDA_MEMSET_N
     HOOK_ISSUE(call, real(node, set));
 }
 
-#define HOOK_SET_PARAMETERS(suffix, version) \
-HOOK(cuGraphNodeSetParams, suffix, version, (CUgraphNode node, CUgraphNodeParams *parameters), \
-     (node, parameters)) \
-{ \
-    struct call call; \
-    transfer_open_any_node(&call, parameters); \
-    HOOK_ISSUE(call, real(node, parameters)); \
-}
+#define HOOK_SET_PARAMETERS(suffix, version)                                                       \
+    HOOK(cuGraphNodeSetParams, suffix, version,                                                    \
+         (CUgraphNode node, CUgraphNodeParams * parameters), (node, parameters))                   \
+    {                                                                                              \
+        struct call call;                                                                          \
+        transfer_open_any_node(&call, parameters);                                                 \
+        HOOK_ISSUE(call, real(node, parameters));                                                  \
+    }
 
 HOOK_SET_PARAMETERS(, 12020)
 HOOK_SET_PARAMETERS(_v2, 13040)
@@ -73,16 +73,17 @@ HOOK(cuGraphAddNode, , 12020,
     HOOK_ISSUE(call, added(real(node, graph, after, count, parameters), node, parameters));
 }
 
-#define HOOK_ADD_NODE(suffix, version) \
-HOOK(cuGraphAddNode, suffix, version, \
-     (CUgraphNode * node, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, \
-      size_t count, CUgraphNodeParams *parameters), \
-     (node, graph, after, edges, count, parameters)) \
-{ \
-    struct call call; \
-    transfer_open_any_node(&call, parameters); \
-    HOOK_ISSUE(call, added(real(node, graph, after, edges, count, parameters), node, parameters)); \
-}
+#define HOOK_ADD_NODE(suffix, version)                                                             \
+    HOOK(cuGraphAddNode, suffix, version,                                                          \
+         (CUgraphNode * node, CUgraph graph, const CUgraphNode *after,                             \
+          const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *parameters),              \
+         (node, graph, after, edges, count, parameters))                                           \
+    {                                                                                              \
+        struct call call;                                                                          \
+        transfer_open_any_node(&call, parameters);                                                 \
+        HOOK_ISSUE(call,                                                                           \
+                   added(real(node, graph, after, edges, count, parameters), node, parameters));   \
+    }
 
 HOOK_ADD_NODE(_v2, 12030)
 HOOK_ADD_NODE(_v3, 13040)

@@ -1,5 +1,5 @@
-/* Host functions and stream memory operations. A host function is the program's own code, so a fence
- * follows it, and whatever waits for the program's work waits for it too. */
+/* Host functions and stream memory operations. A host function is the program's own code, so a
+ * fence follows it, and whatever waits for the program's work waits for it too. */
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
 
