@@ -70,7 +70,8 @@ static inline void kit_launch(CUfunction function, size_t items, CUstream stream
 }
 
 /* Folds BYTES of host memory into a checksum, which starts as 0. */
-static inline uint64_t kit_checksum(uint64_t checksum, const void *data, size_t bytes)
+__attribute__((nonnull)) static inline uint64_t kit_checksum(uint64_t checksum, const void *data,
+                                                             size_t bytes)
 {
     return XXH64(data, bytes, checksum);
 }
