@@ -9,6 +9,8 @@
 /* The program and the kernel need some of what is left. */
 #define MARGIN_SHARE 16
 
+const char session_machine[] = "the machine";
+
 /* The files of one version of the control groups' interface. */
 struct hierarchy {
     const char *root, *limit, *usage;
@@ -88,7 +90,7 @@ uint64_t session_host_room(const char **source)
     uint64_t machine = read_number("/proc", "meminfo", "MemAvailable:", UINT64_MAX / KIB) * KIB;
     uint64_t group = room_in_control_group();
     uint64_t room = min_u64(machine, group);
-    *source = group < machine ? "the control group" : "the machine";
+    *source = group < machine ? "the control group" : session_machine;
     return room - room / MARGIN_SHARE;
 }
 

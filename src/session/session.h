@@ -74,6 +74,7 @@ uint64_t session_host_limit(uint64_t limit, const char **source);
 /* How much more host memory may be page-locked now: what the machine and the control group have
  * left, less a margin. *SOURCE names which has less. It reads several files. */
 uint64_t session_host_room(const char **source);
+extern const char session_machine[];
 
 /* Reports and returns false if PLAN needs more host memory than that. */
 bool session_host_suffices(const struct plan *plan, uint64_t limit);

@@ -39,3 +39,16 @@ for sizes in 'buffers=40 megabytes=300' 'buffers=2 megabytes=9000'; do
         check "card[peak] < 64 << 20"
     done
 done
+
+# Buffers that nothing uses may add up to more than the machine has, unless a host limit is set.
+count=$(awk '/^MemTotal:/ { print int($2 / 1024 / 500) + 4 }' /proc/meminfo)
+unused=(scenario integers "buffers=$count" megabytes=500)
+ends 1 frugal-run --limit 1GiB --host-limit 1GiB -- "${unused[@]}"
+contains err '^frugal-run: out of host memory.*--host-limit'
+ends '0|1' frugal-run --limit 1GiB -- "${unused[@]}"
+if grep -q 'out of host memory' err; then
+    contains err 'the control group allows'
+else
+    contains err '^frugal-run: warning: the buffers would not fit .* if all were used'
+    contains out '^batch'
+fi

@@ -15,10 +15,10 @@
 
 static uint64_t live_bytes, pageable_bytes;
 
-/* What must be in the store with SIZE more allocated. A swap needs room for chunks in transit. */
-static uint64_t overflow_with(uint64_t size)
+/* What must be in the store if buffers hold TOTAL. A swap needs room for chunks in transit. */
+static uint64_t overflow_of(uint64_t total)
 {
-    uint64_t total = pageable_bytes + size, budget = residency_budget();
+    uint64_t budget = residency_budget();
     return total <= budget ? 0 : total - budget + 2 * shim.chunk;
 }
 
@@ -38,16 +38,42 @@ static bool reserve_store(uint64_t bytes)
     return reserved;
 }
 
+static uint64_t used_bytes(void)
+{
+    uint64_t bytes = 0;
+    for (const struct paged_buffer *buffer = arena.live; buffer; buffer = buffer->arena_next)
+        if (buffer->device_bytes || buffer->in_place_bytes || buffer->stored_chunks)
+            bytes += buffer->size;
+    return bytes;
+}
+
+/* What the machine has left is only a figure of the moment, so buffers that nothing has used are
+ * not held against it, as malloc's are not. A limit that somebody set counts them all. */
+static bool may_overcommit(uint64_t size)
+{
+    const char *source;
+    uint64_t limit = store_limit(&source);
+    if (source != session_machine || shim.settings->host_limit ||
+        overflow_of(used_bytes() + size) > limit)
+        return false;
+    SAY_ONCE("warning: the buffers would not fit the device and the machine's %s if all were used; "
+             "with --host-limit such an allocation fails",
+             size_text(limit).text);
+    return true;
+}
+
 /* The allocation is where a program expects to hear of a shortage. A plan has been checked already,
  * and may count on buffers that are allocated long before they hold anything. But a buffer that is
  * larger than the budget needs the store as soon as it is used, so that memory is taken now. */
 static bool store_has_room(uint64_t size)
 {
-    uint64_t overflow = overflow_with(size), budget = residency_budget();
+    uint64_t overflow = overflow_of(pageable_bytes + size), budget = residency_budget();
     bool oversized = size > budget;
     if (shim.status->planned)
         overflow = oversized ? size - budget : 0;
     if (store_allows(overflow) && (!oversized || reserve_store(min_u64(overflow, size))))
+        return true;
+    if (!oversized && may_overcommit(size))
         return true;
     const char *source;
     uint64_t limit = store_limit(&source);
