@@ -179,6 +179,46 @@ void run_gated(void)
 }
 
 /* Copies to a second device and back with the calls that do not name it. */
+/* Batches and a graph that mix copies within the device with copies to and from FAR. */
+static void copy_in_groups(const CUdeviceptr near[4], CUdeviceptr far)
+{
+    CUstream stream;
+    CU(cuStreamCreate(&stream, 0));
+    CUmemcpyAttributes orders[] = {{.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM},
+                                   {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL}};
+    CU(cuMemcpyBatchAsync((CUdeviceptr[]){far + 4096, near[3], near[3] + 512},
+                          (CUdeviceptr[]){near[2], far, near[2] + 8}, (size_t[]){256, 512, 1024}, 3,
+                          orders, (size_t[]){0, 1}, 2, stream));
+
+    CUDA_MEMCPY3D_BATCH_OP boxes[2];
+    for (size_t i = 0; i < 2; i++)
+        boxes[i] = (CUDA_MEMCPY3D_BATCH_OP){
+            .src = {CU_MEMCPY_OPERAND_TYPE_POINTER,
+                    .op.ptr = {i ? near[2] : far + 4096, 128, 4, {0}}},
+            .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr = {near[0] + i * 4096, 0, 0, {0}}},
+            .extent = {64, 3, 2},
+            .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+    CU(cuMemcpy3DBatchAsync(2, boxes, 0, stream));
+
+    CUgraph graph;
+    CUgraphExec executable;
+    CUgraphNode node;
+    CUcontext context;
+    CU(cuCtxGetCurrent(&context));
+    CU(cuGraphCreate(&graph, 0));
+    CU(cuGraphAddMemcpyNode(&node, graph, NULL, 0,
+                            &(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                             .srcDevice = far + 1024,
+                                             .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                             .dstDevice = near[1] + 8192,
+                                             .WidthInBytes = 2048,
+                                             .Height = 1,
+                                             .Depth = 1},
+                            context));
+    CU(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    CU(cuGraphLaunch(executable, stream));
+}
+
 void run_far_copies(void)
 {
     CUcontext second;
@@ -201,6 +241,7 @@ void run_far_copies(void)
                                    .dstPitch = 2048,
                                    .WidthInBytes = 512,
                                    .Height = 16}));
+    copy_in_groups(near, far);
     for (unsigned i = 0; i < 4; i++)
         print_checksum(near[i], FLOATS);
 }

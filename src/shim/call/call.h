@@ -20,10 +20,11 @@ struct call {
     CUresult result;       /* a description that sets it refuses the call */
     size_t offset, length; /* the piece to issue, in bytes */
 
-    const char *reason; /* why it makes buffers non-evictable */
-    bool unordered;     /* it is a whole graph */
-    bool indivisible;   /* it needs more than its two ends */
-    bool linear;        /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
+    const char *reason;   /* why it makes buffers non-evictable */
+    bool unordered;       /* it is a whole graph */
+    bool indivisible;     /* it needs more than its two ends */
+    bool between_devices; /* it has a copy with device memory at both ends */
+    bool linear;          /* it writes `bytes` at ends[0], reading at ends[1] if that is not 0 */
     CUdeviceptr ends[2];
     uint64_t arguments_hash;
     uint64_t discoveries; /* pointer_probe_discoveries when its reach was found */

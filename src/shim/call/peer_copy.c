@@ -27,35 +27,60 @@ static CUcontext other_context(CUdeviceptr address)
 }
 
 /* Sets the contexts of TO and FROM, if one is a pageable buffer and the other on another device. */
-static bool find_contexts(const struct call *call, CUdeviceptr to, CUdeviceptr from,
-                          CUcontext contexts[2])
+static bool find_contexts(CUdeviceptr to, CUdeviceptr from, CUcontext contexts[2])
 {
-    if (call->state != CALL_ISSUED || call->building || !to || !from ||
-        arena_contains(to) == arena_contains(from) || call->step.kind != STEP_COPY)
+    if (!to || !from || arena_contains(to) == arena_contains(from))
         return false;
     contexts[0] = arena_contains(to) ? shim.context : other_context(to);
     contexts[1] = arena_contains(from) ? shim.context : other_context(from);
     return contexts[0] && contexts[1];
 }
 
+static bool find_box_contexts(const CUDA_MEMCPY3D_PEER *box, CUcontext contexts[2])
+{
+    return box->dstMemoryType != CU_MEMORYTYPE_HOST && box->dstMemoryType != CU_MEMORYTYPE_ARRAY &&
+           box->srcMemoryType != CU_MEMORYTYPE_HOST && box->srcMemoryType != CU_MEMORYTYPE_ARRAY &&
+           find_contexts(box->dstDevice, box->srcDevice, contexts);
+}
+
+bool peer_copy_needed(CUdeviceptr to, CUdeviceptr from)
+{
+    CUcontext contexts[2];
+    return find_contexts(to, from, contexts);
+}
+
+bool peer_copy_needed_3d(const CUDA_MEMCPY3D *copy)
+{
+    CUcontext contexts[2];
+    return find_box_contexts(&(CUDA_MEMCPY3D_PEER){TRANSFER_3D_FIELDS(copy)}, contexts);
+}
+
+bool peer_copy_possible(const struct call *call)
+{
+    return call->state == CALL_ISSUED && !call->building && call->between_devices;
+}
+
+bool peer_copy_bytes(struct call *call, CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                     CUstream stream)
+{
+    CUcontext contexts[2];
+    if (!peer_copy_possible(call) || !find_contexts(to, from, contexts))
+        return false;
+    call->result = driver.cuMemcpyPeerAsync(to, contexts[0], from, contexts[1], bytes, stream);
+    return true;
+}
+
 bool peer_copy_linear(struct call *call, CUstream stream)
 {
-    CUdeviceptr to = call->ends[0] + call->offset, from = call->ends[1] + call->offset;
-    CUcontext contexts[2];
-    if (!find_contexts(call, to, from, contexts))
-        return false;
-    call->result =
-        driver.cuMemcpyPeerAsync(to, contexts[0], from, contexts[1], call->length, stream);
-    return true;
+    return peer_copy_possible(call) &&
+           peer_copy_bytes(call, call->ends[0] + call->offset, call->ends[1] + call->offset,
+                           call->length, stream);
 }
 
 static bool issue_box(struct call *call, CUDA_MEMCPY3D_PEER box, CUstream stream)
 {
-    bool has_addresses =
-        box.dstMemoryType != CU_MEMORYTYPE_HOST && box.dstMemoryType != CU_MEMORYTYPE_ARRAY &&
-        box.srcMemoryType != CU_MEMORYTYPE_HOST && box.srcMemoryType != CU_MEMORYTYPE_ARRAY;
     CUcontext contexts[2];
-    if (!has_addresses || !find_contexts(call, box.dstDevice, box.srcDevice, contexts))
+    if (!peer_copy_possible(call) || !find_box_contexts(&box, contexts))
         return false;
     box.dstMemoryType = box.srcMemoryType = CU_MEMORYTYPE_DEVICE;
     box.dstContext = contexts[0];
@@ -76,4 +101,12 @@ bool peer_copy_2d(struct call *call, const CUDA_MEMCPY2D *copy, CUstream stream)
 bool peer_copy_3d(struct call *call, const CUDA_MEMCPY3D *copy, CUstream stream)
 {
     return copy && issue_box(call, (CUDA_MEMCPY3D_PEER){TRANSFER_3D_FIELDS(copy)}, stream);
+}
+
+CUresult peer_copy_keep_order(const struct call *call, CUmemcpySrcAccessOrder order,
+                              CUstream stream)
+{
+    return call->result == CUDA_SUCCESS && order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL
+               ? driver.cuStreamSynchronize(stream)
+               : call->result;
 }

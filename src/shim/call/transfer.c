@@ -50,6 +50,7 @@ void transfer_describe(struct call *call, struct end to, struct end from, uint64
     enum memory target = memory_at(to.address), source = memory_at(from.address);
     add_end(call, to, true);
     add_end(call, from, false);
+    call->between_devices |= target == DEVICE && source == DEVICE;
     name_transfer(call,
                   (target == DEVICE) == (source == DEVICE) ? STEP_COPY
                   : target == DEVICE                       ? STEP_TO_DEVICE

@@ -1,6 +1,7 @@
 #include "shim/graph/launch.h"
 
 #include "shim/call/announce.h"
+#include "shim/call/peer_copy.h"
 #include "shim/call/table_write.h"
 #include "shim/graph/graph.h"
 #include "shim/pager/keep.h"
@@ -126,7 +127,8 @@ static CUresult issue_node(const struct split_launch *split, uint32_t number)
         describe_after(split, number, &call);
     }
     while (call_next(&call))
-        call.result = node_issue(node, split->stream);
+        if (node->kind != NODE_COPY || !peer_copy_3d(&call, &node->copy, split->stream))
+            call.result = node_issue(node, split->stream);
     return call.result;
 }
 
@@ -163,12 +165,20 @@ static CUresult launch_split(struct graph *graph, struct call *call, CUstream st
     return result;
 }
 
-/* A recording needs the nodes as steps, and so does a plan made from it. Otherwise the driver runs
- * a graph that fits faster, and its branches side by side. */
+static bool has_peer_copy(const struct graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].kind == NODE_COPY && peer_copy_needed_3d(&graph->nodes[i].copy))
+            return true;
+    return false;
+}
+
+/* A recording needs the nodes as steps, and so do a plan made from it and a copy to another device.
+ * Otherwise the driver runs a graph that fits faster, and its branches side by side. */
 static bool prepare_whole(const struct graph *graph, struct call *call)
 {
     bool forced = must_run_whole(graph) || !call->step.tracked;
-    if (!forced && (shim.settings->record || shim.status->planned))
+    if (!forced && (shim.settings->record || shim.status->planned || has_peer_copy(graph)))
         return false;
     describe_whole(graph, call);
     if (forced || pager_fits(&call->step.working_set)) {

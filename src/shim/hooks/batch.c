@@ -1,16 +1,74 @@
-/* Batches of copies, and single copies that take a batch's attributes. Each batch is one step, and
- * needs all that it touches at once. */
+/* Batches of linear copies, and single copies that take a batch's attributes. Each batch is one
+ * step, and needs all that it touches at once. Its copies have no order among themselves, so a
+ * batch with a copy to or from another device can be issued one copy at a time. */
+#include "shim/call/peer_copy.h"
 #include "shim/call/transfer.h"
 #include "shim/hooks/hook.h"
 
-static void open_batch(struct call *call, CUstream stream, const CUdeviceptr *to,
-                       const CUdeviceptr *from, const size_t *sizes, size_t count)
+struct batch {
+    CUdeviceptr *to, *from;
+    size_t *sizes, count;
+    CUmemcpyAttributes *attributes;
+    size_t *firsts, attribute_count;
+    CUstream stream; /* as the program gave it */
+    /* The driver's function, in one of its two versions. */
+    PFN_cuMemcpyBatchAsync_v12080 with_index;
+    PFN_cuMemcpyBatchAsync_v13000 without_index;
+};
+
+static CUresult issue_together(const struct batch *batch, size_t *failed)
 {
-    if (!call_open_transfer(call, stream) || !to || !from || !sizes)
-        return;
-    for (size_t i = 0; i < count; i++)
-        transfer_describe(call, (struct end){to[i], sizes[i]}, (struct end){from[i], sizes[i]},
-                          sizes[i]);
+    return batch->with_index ? batch->with_index(batch->to, batch->from, batch->sizes, batch->count,
+                                                 batch->attributes, batch->firsts,
+                                                 batch->attribute_count, failed, batch->stream)
+                             : batch->without_index(batch->to, batch->from, batch->sizes,
+                                                    batch->count, batch->attributes, batch->firsts,
+                                                    batch->attribute_count, batch->stream);
+}
+
+static bool has_peer_copy(const struct call *call, const struct batch *batch)
+{
+    if (!peer_copy_possible(call) || !batch->attributes || !batch->firsts ||
+        !batch->attribute_count)
+        return false;
+    for (size_t i = 0; i < batch->count; i++)
+        if (peer_copy_needed(batch->to[i], batch->from[i]))
+            return true;
+    return false;
+}
+
+static CUresult issue_batch(struct call *call, const struct batch *batch, size_t *failed,
+                            CUstream stream)
+{
+    if (!has_peer_copy(call, batch))
+        return issue_together(batch, failed);
+    struct batch one = *batch;
+    one.count = one.attribute_count = 1;
+    one.firsts = (size_t[]){0};
+    for (size_t i = 0, next = 1; i < batch->count; i++, one.to++, one.from++, one.sizes++) {
+        while (next < batch->attribute_count && batch->firsts[next] <= i)
+            one.attributes = &batch->attributes[next++];
+        CUresult result = peer_copy_bytes(call, *one.to, *one.from, *one.sizes, stream)
+                              ? peer_copy_keep_order(call, one.attributes->srcAccessOrder, stream)
+                              : issue_together(&one, &(size_t){0});
+        if (result != CUDA_SUCCESS) {
+            if (failed)
+                *failed = i;
+            return result;
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_batch(const struct batch *batch, size_t *failed, CUstream null_stream)
+{
+    struct call call;
+    CUstream stream = call_stream(batch->stream, null_stream);
+    if (call_open_transfer(&call, stream) && batch->to && batch->from && batch->sizes)
+        for (size_t i = 0; i < batch->count; i++)
+            transfer_describe(&call, (struct end){batch->to[i], batch->sizes[i]},
+                              (struct end){batch->from[i], batch->sizes[i]}, batch->sizes[i]);
+    HOOK_ISSUE(call, issue_batch(&call, batch, failed, stream));
 }
 
 HOOK_PAIR(cuMemcpyBatchAsync, , 12080, _ptsz, 12080,
@@ -19,10 +77,9 @@ HOOK_PAIR(cuMemcpyBatchAsync, , 12080, _ptsz, 12080,
            CUstream stream),
           (to, from, sizes, count, attributes, firsts, attribute_count, failed, stream))
 {
-    struct call call;
-    open_batch(&call, call_stream(stream, null_stream), to, from, sizes, count);
-    HOOK_ISSUE(call,
-               real(to, from, sizes, count, attributes, firsts, attribute_count, failed, stream));
+    return run_batch(&(struct batch){to, from, sizes, count, attributes, firsts, attribute_count,
+                                     stream, real, NULL},
+                     failed, null_stream);
 }
 
 HOOK_PAIR(cuMemcpyBatchAsync, _v2, 13000, _ptsz, 13000,
@@ -30,55 +87,9 @@ HOOK_PAIR(cuMemcpyBatchAsync, _v2, 13000, _ptsz, 13000,
            CUmemcpyAttributes *attributes, size_t *firsts, size_t attribute_count, CUstream stream),
           (to, from, sizes, count, attributes, firsts, attribute_count, stream))
 {
-    struct call call;
-    open_batch(&call, call_stream(stream, null_stream), to, from, sizes, count);
-    HOOK_ISSUE(call, real(to, from, sizes, count, attributes, firsts, attribute_count, stream));
-}
-
-static struct end end_of_operand(const CUmemcpy3DOperand *operand, CUextent3D extent)
-{
-    if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER || !extent.depth)
-        return (struct end){0};
-    size_t row = operand->op.ptr.rowLength ? operand->op.ptr.rowLength : extent.width;
-    size_t layer = operand->op.ptr.layerHeight ? operand->op.ptr.layerHeight : extent.height;
-    return end_of_rows(operand->op.ptr.ptr, extent.width,
-                       (extent.depth - 1) * layer + extent.height, row);
-}
-
-static void open_batch_3d(struct call *call, CUstream stream, const CUDA_MEMCPY3D_BATCH_OP *copies,
-                          size_t count)
-{
-    if (!call_open_transfer(call, stream) || !copies)
-        return;
-    for (const CUDA_MEMCPY3D_BATCH_OP *copy = copies; copy < copies + count; copy++) {
-        struct end to = end_of_operand(&copy->dst, copy->extent);
-        struct end from = end_of_operand(&copy->src, copy->extent);
-        transfer_describe(call, to, from,
-                          copy->extent.width * copy->extent.height * copy->extent.depth);
-        /* Beside an array the extent is in its elements, so the other end reaches further. */
-        if (!to.address || !from.address)
-            reachable_add_arguments(&call->reach, &(CUdeviceptr){to.address | from.address},
-                                    sizeof(CUdeviceptr), 0);
-    }
-}
-
-HOOK_PAIR(cuMemcpy3DBatchAsync, , 12080, _ptsz, 12080,
-          (size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *failed, unsigned long long flags,
-           CUstream stream),
-          (count, copies, failed, flags, stream))
-{
-    struct call call;
-    open_batch_3d(&call, call_stream(stream, null_stream), copies, count);
-    HOOK_ISSUE(call, real(count, copies, failed, flags, stream));
-}
-
-HOOK_PAIR(cuMemcpy3DBatchAsync, _v2, 13000, _ptsz, 13000,
-          (size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, unsigned long long flags, CUstream stream),
-          (count, copies, flags, stream))
-{
-    struct call call;
-    open_batch_3d(&call, call_stream(stream, null_stream), copies, count);
-    HOOK_ISSUE(call, real(count, copies, flags, stream));
+    return run_batch(&(struct batch){to, from, sizes, count, attributes, firsts, attribute_count,
+                                     stream, NULL, real},
+                     NULL, null_stream);
 }
 
 HOOK_PAIR(cuMemcpyWithAttributesAsync, , 13020, _ptsz, 13020,
@@ -88,16 +99,11 @@ HOOK_PAIR(cuMemcpyWithAttributesAsync, , 13020, _ptsz, 13020,
 {
     struct call call;
     transfer_open_copy(&call, call_stream(stream, null_stream), to, from, bytes);
-    HOOK_ISSUE(call, real(to + call.offset, from + call.offset, call.length, attributes, stream));
-}
-
-HOOK_PAIR(cuMemcpy3DWithAttributesAsync, , 13020, _ptsz, 13020,
-          (CUDA_MEMCPY3D_BATCH_OP * copy, unsigned long long flags, CUstream stream),
-          (copy, flags, stream))
-{
-    struct call call;
-    open_batch_3d(&call, call_stream(stream, null_stream), copy, 1);
-    HOOK_ISSUE(call, real(copy, flags, stream));
+    HOOK_ISSUE(call,
+               attributes && peer_copy_linear(&call, call_stream(stream, null_stream))
+                   ? peer_copy_keep_order(&call, attributes->srcAccessOrder,
+                                          call_stream(stream, null_stream))
+                   : real(to + call.offset, from + call.offset, call.length, attributes, stream));
 }
 
 /* The length of the output is not known, so each buffer is needed whole, as by a kernel. */

@@ -3,6 +3,7 @@
 #include "call.h"
 #include "graph.h"
 #include "memory.h"
+#include "transfer.h"
 
 struct executable {
     struct object object;
@@ -139,6 +140,9 @@ CUresult executable_launch(CUgraphExec handle, struct stream *stream)
     const struct graph *graph = executable->graph;
     TRY(check_graph(graph));
     TRY(capture_forbid(stream));
+    for (size_t i = 0; i < graph->count; i++)
+        REQUIRE(graph->nodes[i]->work.type != CU_GRAPH_NODE_TYPE_MEMCPY ||
+                !copy_lacks_peer_access(&graph->nodes[i]->work.copy));
     /* As on a GPU, a graph's memory stays the process's between launches. */
     for (size_t i = 0; i < graph->count; i++)
         if (graph->nodes[i]->work.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
