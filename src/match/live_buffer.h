@@ -32,11 +32,11 @@ struct live_buffer {
     /* The caller's, for each launch that it is passed to, if the profile has ranges. */
     struct offsets offsets;
 
+    struct footprint_advice touched; /* if the plan has ranges */
+
     /* After a step that it was passed to: how the profile has that step use it, or NULL. */
     const struct use *use;
     bool written; /* the same as use->writes */
-
-    struct footprint_advice touched; /* if the plan has ranges */
 
     /* The follower's. */
     bool used;
