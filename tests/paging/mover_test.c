@@ -1,4 +1,5 @@
 /* What the mover copies, and that no write is lost while it does. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "rig.h"
@@ -7,16 +8,28 @@
 #define OLD 7
 #define STRAY 99
 
+/* Held while a stray write is made, and to the end if it faults. */
+static pthread_mutex_t straying = PTHREAD_MUTEX_INITIALIZER;
+
+/* Another of the mover's threads may see a fault before the one that caused it has exited. */
+static void finish_moves(void)
+{
+    bool drained = mover_drain();
+    pthread_mutex_lock(&straying);
+    pthread_mutex_unlock(&straying);
+    ck_assert(drained);
+}
+
 static void offload(struct paged_buffer *buffer)
 {
     ck_assert_int_eq(pager_offload(buffer->chunks), MOVE_STARTED);
-    ck_assert(mover_drain());
+    finish_moves();
 }
 
 static void prefetch(struct paged_buffer *buffer)
 {
     ck_assert_int_eq(pager_prefetch(buffer->chunks, false, NULL), MOVE_STARTED);
-    ck_assert(mover_drain());
+    finish_moves();
 }
 
 /* Its first chunk holds OLD, on the device. */
@@ -79,9 +92,11 @@ static void count_call(void)
     if (calls_left-- != 0)
         return;
     /* A fault is a right outcome, and ends all use of CUDA. */
+    pthread_mutex_lock(&straying);
     CUresult result = rig_poke(victim, STRAY);
     if (result != CUDA_SUCCESS)
         _exit(result == CUDA_ERROR_ILLEGAL_ADDRESS ? EXIT_SUCCESS : EXIT_FAILURE);
+    pthread_mutex_unlock(&straying);
 }
 
 static CUresult counted_access(CUdeviceptr at, size_t size, const CUmemAccessDesc *access, size_t n)
