@@ -18,6 +18,12 @@ struct interval {
     bool never_dirty;     /* its bytes are clean whatever was evicted before */
 };
 
+/* What a byte of an interval costs after the end of a stretch, in nanoseconds. A gain is negative.
+ */
+struct terminal_cost {
+    double evicted, copied;
+};
+
 /* A step, at its place. */
 struct stage {
     double ns, idle_ns;
@@ -38,6 +44,7 @@ struct problem {
     double baseline_ns;
     struct stage *stages;       /* by place, and an empty one after them */
     struct interval *intervals; /* by `open`; those in which evicting cannot help are left out */
+    struct terminal_cost *terminal; /* by interval, in a stretch of a run; or NULL */
     uint32_t stage_count, interval_count;
     /* The steps repeat for ever, and the stage after them is the first again. An interval may close
      * in a later iteration, and its `previous` may be listed after it. */

@@ -28,6 +28,7 @@ struct stretch {
 struct roller {
     const struct problem *problem;
     struct costs costs;
+    struct duals duals;
     struct share *shares; /* decided so far, in whole granules */
     uint32_t *opened;     /* by place: how many intervals open before it */
     uint32_t *active;     /* the intervals that the present stretch overlaps */
@@ -140,6 +141,19 @@ static void list_intervals(struct roller *roller, struct stretch stretch)
     problem_sum_evictable(&roller->part);
 }
 
+/* Without these GLPK would not know what its choices cost after the stretch. Bytes that are copied
+ * anywhere in a chain are still clean at the last of its intervals here. */
+static void price_the_end(struct roller *roller, struct stretch stretch)
+{
+    struct problem *part = &roller->part;
+    for (uint32_t i = 0; i < part->interval_count; i++)
+        part->terminal[i] =
+            roller->duals.cost_from(roller->duals.solver, roller->sources[i], stretch.end);
+    for (uint32_t i = part->interval_count; i--;)
+        if (part->intervals[i].previous != NO_INTERVAL)
+            part->terminal[part->intervals[i].previous].copied = part->terminal[i].copied;
+}
+
 /* Takes over the part's solution for the intervals that open before the place AHEAD. */
 static void decide(struct roller *roller, uint32_t ahead)
 {
@@ -184,6 +198,7 @@ static void roller_init(struct roller *roller, const struct problem *problem, st
 static void roller_free(struct roller *roller)
 {
     costs_free(&roller->costs);
+    free(roller->part.terminal);
     problem_free(&roller->part);
     free(roller->opened);
     free(roller->active);
@@ -207,6 +222,8 @@ static enum glpk_result solve_stretch(struct roller *roller, uint32_t *first, do
     list_active(roller, stretch);
     list_stages(roller, stretch);
     list_intervals(roller, stretch);
+    if (roller->part.terminal)
+        price_the_end(roller, stretch);
     struct glpk_solver *solver = glpk_new(&roller->part);
     enum glpk_result result = glpk_relax(solver, task, effort, found);
     glpk_free(solver);
@@ -237,10 +254,15 @@ static enum glpk_result roll(struct roller *roller, struct relaxation_task task,
 }
 
 enum glpk_result rolling_relax(const struct problem *problem, struct relaxation_task task,
-                               struct effort *effort, struct relaxation *relaxation)
+                               struct duals duals, struct effort *effort,
+                               struct relaxation *relaxation)
 {
     struct roller roller;
     roller_init(&roller, problem, relaxation->shares);
+    roller.duals = duals;
+    if (duals.solver)
+        roller.part.terminal =
+            xcalloc(2 * (size_t)problem->interval_count, sizeof *roller.part.terminal);
     task.costs.bounding = false;
     task.costs.sparing = true;
     costs_set(&roller.costs, task.costs);

@@ -7,8 +7,10 @@
 #include "planner/ilp/glpk.h"
 
 /* As glpk_relax, for a PROBLEM that is not periodic. The stretches are as long as TASK.work
- * allows, and it may be passed on a very long run. No bound is proven. */
+ * allows, and it may be passed on a very long run. No bound is proven. DUALS, unless they are all
+ * zeros, give each stretch its terminal costs. */
 enum glpk_result rolling_relax(const struct problem *problem, struct relaxation_task task,
-                               struct effort *effort, struct relaxation *relaxation);
+                               struct duals duals, struct effort *effort,
+                               struct relaxation *relaxation);
 
 #endif

@@ -42,6 +42,11 @@ static void set_penalty(struct simplex *simplex, double penalty)
         const int *columns = model->intervals[index].columns;
         double dropping = penalty * (slowness[TO_DEVICE] + reluctance(problem, interval));
         double copying = dropping + penalty * slowness[TO_HOST];
+        if (problem->terminal) {
+            struct terminal_cost cost = problem->terminal[index];
+            dropping += cost.evicted / simplex->costs.rate[TO_DEVICE];
+            copying += (cost.evicted + cost.copied) / simplex->costs.rate[TO_DEVICE];
+        }
         if (columns[DROPPED])
             glp_set_obj_coef(model->matrix.program, columns[DROPPED], dropping);
         if (columns[COPIED])

@@ -12,10 +12,10 @@
 /* SOLVER_AUTO gives GLPK a run, or an iteration, of up to this many steps. */
 #define GLPK_STEPS 10000
 /* Where GLPK does not converge, SOLVER_AUTO runs the first-order solver too. That takes over if it
- * wins by these factors: in the model, or later on the timeline. */
-#define RELAXATION_MARGIN 1.005
+ * wins by these factors: for a run in the model, and for a loop on the timeline. */
+#define RELAXATION_MARGIN 1.02
 #define PLAN_MARGIN 1.003
-/* Below this effort it does so without first trying a rolling horizon. */
+/* Below this effort GLPK is not warm-started. */
 #define ROLLING_EFFORT 0.2
 
 /* Allowances at effort 1, in the incumbent's units of work. */
@@ -244,8 +244,7 @@ static void search_begin(struct search *search, struct incumbent *incumbent, enu
                               .effort = effort,
                               .scale = effort->scale * (objective->folding ? LOOP_FRACTION : 1)};
     solver_init(&search->solver, kind, objective->problem, objective->folding, effort);
-    search->solver.impatient = has_fallback;
-    search->solver.no_rolling = has_fallback && effort->scale < ROLLING_EFFORT;
+    search->solver.has_fallback = has_fallback;
     relax_for_bound(&search->solver);
 }
 
@@ -264,6 +263,14 @@ static bool suits_glpk(const struct problem *problem)
     return problem->stage_count <= GLPK_STEPS;
 }
 
+/* Whether GLPK, given a warm start, answers about as well as the first-order solver has. */
+static bool glpk_keeps_up(struct search *glpk, struct search *first_order)
+{
+    if (glpk->effort->scale >= ROLLING_EFFORT)
+        solver_warm_start(&glpk->solver, &first_order->solver);
+    return !glpk->solver.failed && glpk->solver.ns <= first_order->solver.ns * RELAXATION_MARGIN;
+}
+
 double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver solver,
                     struct effort *effort)
 {
@@ -276,10 +283,10 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
         search_begin(&glpk, incumbent, SOLVER_GLPK, solver == SOLVER_AUTO, effort);
     if (!by_glpk || glpk.solver.failed || (solver == SOLVER_AUTO && !glpk.solver.converged)) {
         search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
-        if (by_glpk)
-            first_order.scale = glpk.scale *= SHARED_FRACTION;
         by_glpk = by_glpk && !glpk.solver.failed &&
-                  glpk.solver.ns <= first_order.solver.ns * RELAXATION_MARGIN;
+                  (objective->folding || glpk_keeps_up(&glpk, &first_order));
+        if (by_glpk && objective->folding)
+            first_order.scale = glpk.scale *= SHARED_FRACTION;
         glpk.solver.bound_ns = first_order.solver.bound_ns =
             fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
     }
@@ -287,7 +294,7 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
         search_schedules(&glpk, chunk);
     if (glpk.solver.failed && !first_order.incumbent)
         search_begin(&first_order, incumbent, SOLVER_FIRST_ORDER, false, effort);
-    if (first_order.incumbent)
+    if (first_order.incumbent && (!by_glpk || glpk.solver.failed || objective->folding))
         challenge(&first_order, chunk);
     double bound_ns = fmax(glpk.solver.bound_ns, first_order.solver.bound_ns);
     solver_free(&glpk.solver);
@@ -300,7 +307,7 @@ double search_bound(const struct problem *problem, struct effort *effort)
     struct solver_state glpk = {0}, first_order = {0};
     if (suits_glpk(problem)) {
         solver_init(&glpk, SOLVER_GLPK, problem, NULL, effort);
-        glpk.impatient = glpk.no_rolling = true;
+        glpk.has_fallback = true;
         relax_for_bound(&glpk);
     }
     if (!glpk.converged) {

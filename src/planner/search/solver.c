@@ -13,6 +13,7 @@
 #define FIRST_ORDER_WORK 3e7 /* rounds times size */
 #define LEAST_ROUNDS 800
 #define MOST_ROUNDS 4000
+#define WARM_START_FRACTION 0.25
 #define LOOP_ROUNDS 0.15 /* of a run's */
 /* GLPK's, in pivots times the model's size: for the first solution, for a rolling horizon, for
  * branch and bound, and in all before it begins anything more. */
@@ -148,7 +149,13 @@ static void relax_rolling(struct solver_state *solver, struct cost_terms terms,
     size_t count = solver->problem->interval_count;
     struct relaxation found = {.shares = xcalloc(count, sizeof *found.shares)};
     struct relaxation_task task = glpk_task(solver, terms, ROLLING_WORK);
-    if (glpk_succeeded(solver, rolling_relax(solver->problem, task, solver->effort, &found)) &&
+    struct duals duals = {0};
+    /* Bare costs are solved for only once, and the warm start has done that. */
+    if (solver->warm_start &&
+        (terms.bounding || solver_relax(solver->warm_start, terms, WARM_START_FRACTION)))
+        duals = first_order_duals(solver->warm_start->first_order);
+    if (glpk_succeeded(solver,
+                       rolling_relax(solver->problem, task, duals, solver->effort, &found)) &&
         found.ns < best->ns) {
         best->ns = found.ns;
         memcpy(best->shares, found.shares, count * sizeof *found.shares);
@@ -161,7 +168,7 @@ static void relax_whole(struct solver_state *solver, struct cost_terms terms, do
                         struct relaxation *relaxation)
 {
     struct relaxation_task task = glpk_task(solver, terms, SIMPLEX_WORK * fraction);
-    task.hopeless = solver->impatient ? HOPELESS : 0;
+    task.hopeless = solver->has_fallback ? HOPELESS : 0;
     glpk_succeeded(solver, glpk_relax(solver->glpk, task, solver->effort, relaxation));
     solver->work += relaxation->work;
 }
@@ -174,7 +181,8 @@ static void relax_glpk(struct solver_state *solver, struct cost_terms terms, dou
         relax_whole(solver, terms, fraction, relaxation);
     if (first)
         solver->converged = relaxation->ns <= relaxation->lower_ns * CONVERGED;
-    bool may_roll = !solver->folding && !solver->failed && !solver->no_rolling;
+    bool may_roll =
+        !solver->folding && !solver->failed && (!solver->has_fallback || solver->warm_start);
     if (may_roll && !solver->converged && (first || !terms.bounding))
         relax_rolling(solver, terms, relaxation);
 }
@@ -197,6 +205,14 @@ bool solver_relax(struct solver_state *solver, struct cost_terms terms, double f
     if (terms.bounding && (solver->glpk || !solver->folding))
         solver->bound_ns = fmax(solver->bound_ns, problem->baseline_ns + stalls);
     return true;
+}
+
+void solver_warm_start(struct solver_state *solver, struct solver_state *first_order)
+{
+    struct relaxation relaxation = {.shares = solver->shares, .ns = solver->ns};
+    solver->warm_start = first_order;
+    relax_rolling(solver, (struct cost_terms){.bounding = true}, &relaxation);
+    solver->ns = relaxation.ns;
 }
 
 bool solver_branch(struct solver_state *solver, struct cost_terms terms, uint64_t chunk)

@@ -12,9 +12,10 @@ struct solver_state {
     struct first_order *first_order;
     struct share *solved; /* by interval of the problem that the solver is given */
 
-    /* The caller may set these before the first answer, if it has another solver to turn to. */
-    bool impatient; /* give up on the whole model early if it is far from converging */
-    bool no_rolling;
+    /* The caller may set this before the first answer. GLPK then gives up on the whole model early
+     * if it is far from converging, and waits for a warm start before it rolls a horizon. */
+    bool has_fallback;
+    struct solver_state *warm_start;
 
     double work;          /* that GLPK has done on relaxations, in pivots times rows */
     struct share *shares; /* the last answer, by interval of `problem` */
@@ -35,6 +36,11 @@ void solver_free(struct solver_state *solver);
 /* Solves the relaxation with the FRACTION of the work that a first solution is allowed. Returns
  * false, with `shares` as it was, if the work runs out before any answer. */
 bool solver_relax(struct solver_state *solver, struct cost_terms terms, double fraction);
+
+/* For GLPK on a run on which it has not converged: answers again with a rolling horizon, whose
+ * terminal costs come from the duals of FIRST_ORDER, as do those of all later answers. FIRST_ORDER
+ * has solved for the bound, and must outlive SOLVER's use. */
+void solver_warm_start(struct solver_state *solver, struct solver_state *first_order);
 
 /* Replaces `shares` with whole chunks of CHUNK, by branch and bound. False if the solver is not
  * GLPK, or found no solution. */
