@@ -35,6 +35,16 @@ AC_ARG_ENABLE([sanitize],
 AS_IF([test "$enable_sanitize" != no],
       [AC_SUBST([SANITIZE], ["-fsanitize=$enable_sanitize -fno-sanitize-recover=all"])])
 
+# A launch passes through a dozen of the shim's files, and costs a fifth less if they are optimised
+# together. The embedded kernels' assembler symbols need a single partition.
+AC_MSG_CHECKING([whether the shim can be optimised at link time])
+plain_cflags=$CFLAGS
+CFLAGS="$CFLAGS -Werror -flto -flto-partition=one"
+AC_LINK_IFELSE([AC_LANG_PROGRAM], [have_lto=yes], [have_lto=no])
+CFLAGS=$plain_cflags
+AC_MSG_RESULT([$have_lto])
+AS_IF([test "$have_lto$enable_sanitize" = yesno], [AC_SUBST([LTO], ["-flto -flto-partition=one"])])
+
 AC_ARG_VAR([CUDA_HOME], [the CUDA Toolkit's folder])
 AC_ARG_WITH([cuda],
             [AS_HELP_STRING([--with-cuda=DIR],
