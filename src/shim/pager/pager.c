@@ -48,6 +48,12 @@ bool pager_fits(const struct working_set *set)
     return budget_allows(working_set_bytes(set));
 }
 
+static void pin(const struct working_set *set)
+{
+    pins_on_mapped(set, +1);
+    pager.pinning++;
+}
+
 void pager_unpin(const struct working_set *set)
 {
     if (!set->count)
@@ -99,8 +105,7 @@ static CUresult place_and_pin(struct working_set *set, struct placement *placeme
     }
     if (outcome != PLACED)
         return shim.error ? shim.error : CUDA_ERROR_OUT_OF_MEMORY;
-    pins_on_mapped(set, +1);
-    pager.pinning++;
+    pin(set);
     if (residency_has_room(0))
         budget_repay();
     return CUDA_SUCCESS;
@@ -177,11 +182,25 @@ static void recheck_shortages(void)
     pager.store_is_short = false;
 }
 
+/* The usual launch: whole buffers, all on the device and at rest. */
+static bool needs_no_placement(const struct working_set *set)
+{
+    WORKING_SET_EACH (operand, set) {
+        if (operand->reach != REACH_WHOLE || !buffer_is_settled(operand->buffer))
+            return false;
+    }
+    return !set->part_count && !set->in_place && !budget_is_overdrawn();
+}
+
 static CUresult map_and_pin(struct working_set *set, struct placement placement)
 {
     if (shim.error || !set->count)
         return shim.error;
     recheck_shortages();
+    if (needs_no_placement(set)) {
+        pin(set);
+        return CUDA_SUCCESS;
+    }
     for (unsigned attempt = 1; attempt <= ATTEMPTS; attempt++) {
         if (shim.card->in_place && placement.mode == PLACE_WHOLE)
             budget_repay();
