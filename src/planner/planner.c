@@ -130,11 +130,11 @@ enum planner_result planner_plan(struct plan *plan, const struct planner_options
 }
 
 double planner_bound(const struct profile *profile, const uint32_t *order, uint64_t limit,
-                     struct effort *effort)
+                     enum solver solver, struct effort *effort)
 {
     struct problem problem;
     problem_init(&problem, profile, order, limit);
-    double bound = search_bound(&problem, effort);
+    double bound = search_bound(&problem, solver, effort);
     problem_free(&problem);
     return bound;
 }

@@ -24,7 +24,7 @@ enum planner_result planner_plan(struct plan *plan, const struct planner_options
 /* A time that no plan for PROFILE can beat within LIMIT, which is at least the minimum, in ORDER
  * (NULL for as recorded). Much quicker than planning. */
 double planner_bound(const struct profile *profile, const uint32_t *order, uint64_t limit,
-                     struct effort *effort);
+                     enum solver solver, struct effort *effort);
 
 /* A host limit that planner_plan can meet with the other OPTIONS. In the recorded order, no plan
  * needs less by more than two chunks. */

@@ -103,8 +103,8 @@ double extent_bound(const struct plan *plan, struct effort *effort)
     if (!relax(&relaxed, plan,
                plan->footprints ? plan->profile.device.granularity : MAX_TOTAL_SIZE))
         return plan->predicted.baseline_ns;
-    double bound =
-        planner_bound(&relaxed.extents.derived.profile, plan->order, plan->limit, effort);
+    double bound = planner_bound(&relaxed.extents.derived.profile, plan->order, plan->limit,
+                                 plan->solver, effort);
     extents_free(&relaxed.extents);
     return bound;
 }

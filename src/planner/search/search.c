@@ -302,10 +302,10 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
     return bound_ns;
 }
 
-double search_bound(const struct problem *problem, struct effort *effort)
+double search_bound(const struct problem *problem, enum solver solver, struct effort *effort)
 {
     struct solver_state glpk = {0}, first_order = {0};
-    if (suits_glpk(problem)) {
+    if (solver == SOLVER_GLPK && suits_glpk(problem)) {
         solver_init(&glpk, SOLVER_GLPK, problem, NULL, effort);
         glpk.has_fallback = true;
         relax_for_bound(&glpk);

@@ -12,6 +12,6 @@ double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver sol
                     struct effort *effort);
 
 /* A time that no plan for the run PROBLEM can beat, from the relaxation alone. */
-double search_bound(const struct problem *problem, struct effort *effort);
+double search_bound(const struct problem *problem, enum solver solver, struct effort *effort);
 
 #endif
