@@ -65,6 +65,7 @@ static void charge(struct timing *timing, const struct trace_activity *activity)
         timing->own_end = max_u64(timing->own_end, activity->end);
         return;
     }
+    timing->busy += activity->end - min_u64(activity->start, activity->end);
     timing->start = timing->end ? min_u64(timing->start, activity->start) : activity->start;
     timing->end = max_u64(timing->end, activity->end);
 }

@@ -8,6 +8,7 @@
 struct timing {
     uint64_t resumed, entered, called; /* on the host: see session/trace.h */
     uint64_t start, end;               /* on the device */
+    uint64_t busy;                     /* how long its activities took together */
     uint64_t own_end;                  /* of the shim's digests behind it */
     uint64_t in_place;                 /* bytes that it used in host memory */
     bool measured;                     /* it is a kernel whose ranges are known */

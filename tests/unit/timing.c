@@ -62,11 +62,26 @@ START_TEST(shared_time_counts_once_and_only_the_programs_delay_is_idle)
     ck_assert_double_eq(steps[2].idle_ns, 45);
 }
 
+START_TEST(a_copy_in_pieces_takes_only_their_time)
+{
+    struct attribution attribution = {0};
+    struct timing timings[1] = {0};
+    attribution_add_call(&attribution, 1, 0);
+    attribution_add_call(&attribution, 2, 0);
+    add(&attribution, timings, 1, 10, 20, WORK_TRANSFER);
+    add(&attribution, timings, 2, 70, 85, WORK_TRANSFER);
+    attribution_finish(&attribution, timings);
+    struct step step = {.kind = STEP_TO_HOST};
+    timing_apply(timings, &(struct profile){.steps = &step, .step_count = 1});
+    ck_assert_double_eq(step.ns, 25);
+}
+
 int main(void)
 {
     TCase *cases = tcase_create("timing");
     tcase_add_test(cases, a_step_spans_all_its_records_but_the_shims);
     tcase_add_test(cases, steps_that_share_a_call_get_its_records_in_order);
     tcase_add_test(cases, shared_time_counts_once_and_only_the_programs_delay_is_idle);
+    tcase_add_test(cases, a_copy_in_pieces_takes_only_their_time);
     return unit_run("timing", cases);
 }
