@@ -97,8 +97,10 @@ enum glpk_result simplex_run(struct simplex *simplex, int method, double work)
     settings.it_lim = (int)fmin(fmax(1, pivots), INT_MAX / 2.0);
     settings.tm_lim = simplex_milliseconds_left(simplex);
     int code = glp_simplex(program, &settings);
-    /* Other costs can make the last basis singular. */
-    if (code == GLP_ESING || code == GLP_ECOND || code == GLP_EFAIL) {
+    /* Other costs can make the last basis singular, or so nearly that no solution seems to exist.
+     */
+    if (code == GLP_ESING || code == GLP_ECOND || code == GLP_EFAIL ||
+        (!code && glp_get_status(program) != GLP_OPT)) {
         glp_adv_basis(program, 0);
         code = glp_simplex(program, &settings);
     }
