@@ -163,7 +163,7 @@ bool profile_set_footprint(struct profile *profile, uint32_t buffer,
     footprint = profile_intern_footprint(profile, footprint);
     struct use *use = footprint ? last_use_of(profile, buffer) : NULL;
     if (use)
-        *use = (struct use){buffer, footprint_writes(footprint), footprint};
+        *use = (struct use){buffer, footprint_writes(footprint), .footprint = footprint};
     return use;
 }
 

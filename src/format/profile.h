@@ -38,6 +38,7 @@ struct buffer {
 struct use {
     uint32_t buffer;
     bool writes;
+    bool write_only; /* in no file: only a profile of extents (timeline/extents.h) sets it */
     const struct footprint *footprint; /* from profile_intern_footprint; NULL for all of it */
 };
 
@@ -98,8 +99,9 @@ struct profile {
         const char *name; /* or NULL */
         uint64_t memory;
         uint64_t granularity;
-        uint64_t free; /* what cuMemGetInfo counted down from; 0 if not recorded */
-        bool in_place; /* its kernels can work on host memory mapped at a buffer's address */
+        uint64_t free;      /* what cuMemGetInfo counted down from; 0 if not recorded */
+        uint64_t bandwidth; /* its memory's peak, in bytes a second; 0 if not recorded */
+        bool in_place;      /* its kernels can work on host memory mapped at a buffer's address */
     } device;
     struct store store;
     bool ranges;         /* kernels' footprints were measured; copies may have theirs without it */

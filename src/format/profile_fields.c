@@ -35,6 +35,7 @@ static bool read_device(struct source *source, void *profile)
         {"memory", read_size, IN_PROFILE(device.memory), OPTIONAL},
         {"granularity", read_nonzero_size, IN_PROFILE(device.granularity), REQUIRED},
         {"free", read_size, IN_PROFILE(device.free), OPTIONAL},
+        {"bandwidth", read_size, IN_PROFILE(device.bandwidth), OPTIONAL},
         {"in-place", read_flag, IN_PROFILE(device.in_place), OPTIONAL},
         {0},
     };

@@ -101,7 +101,7 @@ static bool add_uses(const struct resolver *resolver, uint32_t step, const struc
                                "step %u %s buffer %" PRIu64 ", which was freed after step %u", step,
                                verb, id.value, profile->buffers[buffer].free - 1);
         if (resolver->named_by[buffer] != step + 1)
-            profile->uses[profile->use_count++] = (struct use){buffer, writes, NULL};
+            profile->uses[profile->use_count++] = (struct use){.buffer = buffer, .writes = writes};
         resolver->named_by[buffer] = step + 1;
     }
     return true;

@@ -77,6 +77,7 @@ static void write_machine(const struct profile *profile, const char *indent, FIL
         fprintf(stream, "memory: %" PRIu64 ", ", profile->device.memory);
     fprintf(stream, "granularity: %" PRIu64, profile->device.granularity);
     write_whole_key("free", profile->device.free, 0, stream);
+    write_whole_key("bandwidth", profile->device.bandwidth, 0, stream);
     fputs(profile->device.in_place ? ", in-place: true}\n" : "}\n", stream);
 
     write_link(profile->link, indent, "", stream);

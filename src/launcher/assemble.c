@@ -240,6 +240,7 @@ static void describe_device(const struct process *process, struct profile *profi
     profile->device.name = profile_intern(profile, process->card.name);
     profile->device.memory = process->card.memory;
     profile->device.granularity = process->card.granularity;
+    profile->device.bandwidth = process->card.memory_bandwidth;
     profile->device.free = process->card.free;
     memcpy(profile->link, process->card.link, sizeof profile->link);
     profile->device.in_place = process->card.in_place;
@@ -285,7 +286,7 @@ bool assemble_profile(const char *stem, const struct process *process,
     fclose(stream);
 
     timing_apply(assembly.timings, profile);
-    in_place_estimate(assembly.timings, process->card.memory_bytes_per_second, profile);
+    in_place_estimate(assembly.timings, profile);
     profile->fixed = process->stats.fixed + profile->kept;
     if (assembly.attribution.unseen_kernels && process->status.ended &&
         !process->status.other_contexts)

@@ -15,11 +15,14 @@
  * footprints is taken to touch only a small part of its buffers. */
 #define STREAMING_LEAST 0.3
 #define STREAMING_MOST 1.25
+/* Below this, some bytes went only to the host: a buffer that it writes, it does not read. */
+#define ONE_WAY_LEAST 0.8
 
 struct launch {
     uint64_t signature;
-    uint64_t bytes, written; /* that it touches, as far as is known */
-    bool exact;              /* it has footprints */
+    uint64_t bytes;   /* that it touches, as far as is known */
+    uint64_t updated; /* those that it reads and writes, or without footprints may */
+    bool exact;       /* it has footprints */
     uint64_t in_place;
     struct step *step;
 };
@@ -40,10 +43,11 @@ static struct launch describe(const struct profile *profile, struct step *step, 
         const struct use *use = &profile->uses[step->first_use + i];
         uint64_t whole = profile->buffers[use->buffer].bytes;
         uint64_t read = use->footprint ? touched_bytes(use->footprint, false) : whole;
-        uint64_t written = use->footprint ? touched_bytes(use->footprint, true) : 0;
+        uint64_t written =
+            use->footprint ? touched_bytes(use->footprint, true) : use->writes * whole;
         launch.exact = use->footprint;
         launch.bytes += max_u64(read, written);
-        launch.written += min_u64(read, written);
+        launch.updated += min_u64(read, written);
     }
     return launch;
 }
@@ -63,7 +67,8 @@ static double streaming_ns(const struct launch *launch, double link_rate, double
     if (launch->step->ns > STREAMING_MOST * link_ns || memory_rate <= 0 ||
         (!launch->exact && launch->step->ns < STREAMING_LEAST * link_ns))
         return INFINITY;
-    return 1e9 * (double)(launch->bytes + launch->written) / memory_rate;
+    bool updates = launch->exact || launch->step->ns >= ONE_WAY_LEAST * link_ns;
+    return 1e9 * (double)(launch->bytes + updates * launch->updated) / memory_rate;
 }
 
 static void estimate_alike(struct launch *launches, size_t count, double link_rate,
@@ -74,18 +79,19 @@ static void estimate_alike(struct launch *launches, size_t count, double link_ra
         on_device_ns += launch->in_place ? 0 : launch->step->ns;
         on_device += !launch->in_place;
         least = fmin(least, launch->step->ns);
+        least =
+            launch->in_place ? fmin(least, streaming_ns(launch, link_rate, memory_rate)) : least;
     }
     for (const struct launch *launch = launches; launch < launches + count; launch++) {
         if (!launch->in_place)
             continue;
-        double ns = on_device > 0 ? on_device_ns / on_device
-                                  : fmin(least, streaming_ns(launch, link_rate, memory_rate));
+        double ns = on_device > 0 ? on_device_ns / on_device : least;
         launch->step->ns = round(fmin(ns, launch->step->ns));
         launch->step->estimated = true;
     }
 }
 
-void in_place_estimate(const struct timing *timings, double memory_rate, struct profile *profile)
+void in_place_estimate(const struct timing *timings, struct profile *profile)
 {
     struct launch *launches = xcalloc(profile->step_count, sizeof *launches);
     size_t count = 0;
@@ -97,7 +103,7 @@ void in_place_estimate(const struct timing *timings, double memory_rate, struct 
         while (end < count && by_likeness(&launches[first], &launches[end]) == 0)
             end++;
         estimate_alike(launches + first, end - first, profile->link[TO_DEVICE].bytes_per_second,
-                       memory_rate);
+                       (double)profile->device.bandwidth);
     }
     free(launches);
 }

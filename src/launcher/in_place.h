@@ -4,8 +4,7 @@
 
 #include "launcher/timing.h"
 
-/* Replaces the `ns` of those steps in PROFILE, and marks them as estimated. MEMORY_RATE is the
- * device's own, in bytes a second. */
-void in_place_estimate(const struct timing *timings, double memory_rate, struct profile *profile);
+/* Replaces the `ns` of those steps in PROFILE, and marks them as estimated. */
+void in_place_estimate(const struct timing *timings, struct profile *profile);
 
 #endif

@@ -38,7 +38,7 @@ struct card {
     /* Measured only while profiling. */
     struct link link[2]; /* to the host, by enum direction */
     struct store store;
-    double memory_bytes_per_second; /* a kernel's rate over the device's own memory */
+    uint64_t memory_bandwidth; /* bytes a second; 0 if the driver does not say */
     double map_ns, unmap_ns;
 };
 

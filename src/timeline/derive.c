@@ -38,15 +38,48 @@ static void touch(struct deriver *deriver, uint32_t extent, bool writes, double 
     *sum = fmin(*sum + share, 1);
 }
 
-/* Without a footprint, a step that writes a buffer with contents may read them too. */
-static void touch_whole(struct deriver *deriver, struct use use)
+/* A kernel that can have moved less than this share of its buffers touches only parts of them. */
+#define PARTIAL_BELOW 0.8
+
+/* What is assumed of a step's buffers where there is no footprint. */
+struct guess {
+    double share; /* of each that it touches */
+    bool updates; /* it reads those that it writes, if they have contents */
+};
+
+static bool lacks_footprint(const struct deriver *deriver, struct use use)
+{
+    return !deriver->plan->footprints || !use.footprint;
+}
+
+/* The worst, unless the kernel was too quick for that at the full bandwidth of device memory. */
+static struct guess guess_traffic(const struct deriver *deriver)
+{
+    const struct profile *profile = &deriver->plan->profile;
+    const struct step *step = &profile->steps[deriver->step];
+    if (!profile->device.bandwidth || step->kind != STEP_KERNEL || step->ns <= 0)
+        return (struct guess){1, true};
+    double once = 0, again = 0, most = step->ns * (double)profile->device.bandwidth / 1e9;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        struct use use = step_use(profile, deriver->step, i);
+        double bytes =
+            lacks_footprint(deriver, use) ? (double)profile->buffers[use.buffer].bytes : 0;
+        once += bytes;
+        again += use.writes && deriver->written[deriver->extents->starts[use.buffer]] ? bytes : 0;
+    }
+    if (most < PARTIAL_BELOW * once)
+        return (struct guess){most / (once + again), true};
+    return (struct guess){1, most >= once + again / 2};
+}
+
+static void touch_whole(struct deriver *deriver, struct use use, struct guess guess)
 {
     const uint32_t *starts = deriver->extents->starts;
     for (uint32_t extent = starts[use.buffer]; extent < starts[use.buffer + 1]; extent++) {
         if (use.writes)
-            touch(deriver, extent, true, 1);
-        if (!use.writes || deriver->written[extent])
-            touch(deriver, extent, false, 1);
+            touch(deriver, extent, true, guess.share);
+        if (!use.writes || (guess.updates && deriver->written[extent]))
+            touch(deriver, extent, false, guess.share);
         deriver->written[extent] = true;
     }
 }
@@ -183,7 +216,8 @@ static void add_use(struct deriver *deriver, uint32_t index)
     if (extent->first_use == NO_STEP)
         extent->first_use = deriver->step;
     XRESERVE(derived->uses, derived->use_capacity, derived->use_count + 1);
-    derived->uses[derived->use_count++] = (struct use){index, access->share[TO_HOST] > 0, NULL};
+    derived->uses[derived->use_count++] =
+        (struct use){index, access->share[TO_HOST] > 0, access->share[TO_DEVICE] <= 0, NULL};
 }
 
 static void add_step(struct deriver *deriver)
@@ -248,10 +282,14 @@ static void assign_guards(const struct deriver *deriver)
 static bool derive_step(struct deriver *deriver, struct timeline_fault *fault)
 {
     const struct plan *plan = deriver->plan;
+    struct guess guess = guess_traffic(deriver);
     deriver->touched_count = 0;
     for (uint32_t i = 0; i < plan->profile.steps[deriver->step].use_count; i++) {
         struct use use = step_use(&plan->profile, deriver->step, i);
-        (plan->footprints && use.footprint ? touch_footprint : touch_whole)(deriver, use);
+        if (lacks_footprint(deriver, use))
+            touch_whole(deriver, use, guess);
+        else
+            touch_footprint(deriver, use);
     }
     if (!mark_in_place(deriver, fault))
         return false;

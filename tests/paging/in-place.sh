@@ -16,15 +16,26 @@ both() {
     replay -- "$@"
 }
 
-for name in triad gates; do
+# The last run was as its plan predicts.
+as_predicted() {
+    local predicted
+    predicted=$(figure ns plan.yaml)
+    echo "$last_run: ${card[time-ns]} ns, predicted $predicted"
+    holds "$predicted >= 0.95 * ${card[time-ns]} && $predicted <= 1.05 * ${card[time-ns]}"
+}
+
+for name in triad leapfrog gates; do
     at_share 50 paging $name
     page -- paging $name
     streams_the_rest
+    on_demand=$(elapsed)
     profile --limit "$limit" -- paging $name
     kept_to_limit
     plan
     replay -- paging $name
     streams_the_rest
+    at_most 1.02 "$on_demand"
+    as_predicted
     plain paging $name turns=2
     fewer_seeds 3
     each_schedule both paging $name turns=2

@@ -29,6 +29,7 @@ void print_checksum(CUdeviceptr array, size_t floats);
 
 /* workloads.c */
 void run_triad(void);
+void run_leapfrog(void);
 void run_gates(void);
 void run_generate(void);
 void run_snapshots(void);

@@ -36,6 +36,21 @@ void run_triad(void)
     print_checksum(a, count);
 }
 
+/* Time levels that take turns: each is written from the two before it. */
+void run_leapfrog(void)
+{
+    unsigned count = 1 << 17;
+    CUdeviceptr levels[3];
+    for (unsigned i = 0; i < 3; i++)
+        levels[i] = new_noise(count, i, 1);
+    begin_timing();
+    for (unsigned turn = 0; turn < option("turns", 8); turn++)
+        RUN("triad", count, &levels[turn % 3], &levels[(turn + 1) % 3], &levels[(turn + 2) % 3],
+            FLOAT(0.5F), &count);
+    end_timing();
+    print_checksum(levels[0], count);
+}
+
 void run_gates(void)
 {
     unsigned bits = 18, count = 1U << bits;

@@ -1,14 +1,16 @@
 /* Footprints and work in place, on random programs. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/xalloc.h"
 #include "planner/core/random.h"
 #include "planner/extent/extent.h"
+#include "timeline/extents.h"
 #include "timeline/facts.h"
 #include "timeline/timeline.h"
 #include "unit.h"
 
-enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 100 };
+enum { UNIT = 16, BUFFERS = 4, MOST_GRANULES = 24, PERIOD = 5, CASES = 200 };
 enum { SIZE = MOST_GRANULES * UNIT };
 
 static uint64_t below(uint64_t *random, uint64_t count)
@@ -76,6 +78,7 @@ static struct plan random_plan(uint64_t *random)
                                     .fixed = 5}};
     struct profile *profile = &plan.profile;
     profile->ranges = below(random, 2);
+    profile->device.bandwidth = below(random, 3) * 2000000000;
     profile->map_ns = profile->unmap_ns = (double)below(random, 3);
     for (uint32_t id = 0; id < BUFFERS; id++)
         xcheck(profile_add_buffer(profile, &(struct buffer){.id = id,
@@ -166,6 +169,9 @@ START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
     struct plan plan = random_plan(&random);
     struct planner_options options = {.host_limit = NO_HOST_LIMIT, .no_in_place = _i % 4 == 0};
     struct effort effort = {.scale = 0.002};
+    FILE *warnings = tmpfile();
+    int standard_error = dup(STDERR_FILENO);
+    ck_assert(warnings && dup2(fileno(warnings), STDERR_FILENO) >= 0);
     uint64_t least = extent_minimum(&plan.profile, &options).limit;
     options.limit = least - 1;
     ck_assert_int_eq(extent_plan(&plan, &options, &effort), PLANNER_BELOW_MINIMUM);
@@ -189,6 +195,45 @@ START_TEST(any_limit_gets_a_valid_plan_above_its_bound)
     ck_assert_msg(extent_simulate_loop(&plan, &ns, &fault), "%s", fault.text);
     ck_assert_double_eq(ns, plan.loop.ns);
     ck_assert_double_le(plan.loop.bound_ns, ns + 1);
+
+    char warning[200] = "";
+    rewind(warnings);
+    ck_assert_msg(!fgets(warning, sizeof warning, warnings), "%s", warning);
+    dup2(standard_error, STDERR_FILENO);
+    close(standard_error);
+    fclose(warnings);
+    plan_free(&plan);
+}
+
+/* The second step reads one buffer and writes another, at a byte a nanosecond. */
+START_TEST(a_kernel_moves_no_more_than_its_time_allows)
+{
+    static const struct {
+        double passes;
+        uint64_t bandwidth;
+        double read, written; /* in buffers */
+    } cases[] = {{2, 0, 2, 1},
+                 {30, 1000000000, 2, 1},
+                 {3, 1000000000, 2, 1},
+                 {2.2, 1000000000, 1, 1},
+                 {0.75, 1000000000, 0.5, 0.25}};
+    struct plan plan = {
+        .chunk = UNIT,
+        .profile = {.device = {.granularity = UNIT, .bandwidth = cases[_i].bandwidth}}};
+    struct profile *profile = &plan.profile;
+    for (uint32_t id = 0; id < 2; id++)
+        xcheck(profile_add_buffer(
+            profile, &(struct buffer){.id = id, .bytes = SIZE, .free = NO_STEP, .born = NO_STEP}));
+    for (int step = 0; step < 2; step++)
+        xcheck(
+            profile_add_step(profile, &(struct step){.name = "k", .ns = cases[_i].passes * SIZE}) &&
+            profile_add_use(profile, 0, !step) && profile_add_use(profile, 1, true));
+    struct extents extents;
+    struct timeline_fault fault;
+    ck_assert(extents_init(&extents, &plan, EXTENTS_MAX_USES, &fault));
+    ck_assert_double_eq_tol(extents.loads[1].traffic[TO_DEVICE], cases[_i].read * SIZE, 1e-6);
+    ck_assert_double_eq_tol(extents.loads[1].traffic[TO_HOST], cases[_i].written * SIZE, 1e-6);
+    extents_free(&extents);
     plan_free(&plan);
 }
 
@@ -197,6 +242,7 @@ int main(void)
     const char *count = getenv("FRUGAL_TEST_CASES");
     TCase *cases = tcase_create("extents");
     tcase_add_loop_test(cases, the_cursor_yields_exactly_the_touched_chunks, 0, 4);
+    tcase_add_loop_test(cases, a_kernel_moves_no_more_than_its_time_allows, 0, 5);
     tcase_add_loop_test(cases, any_limit_gets_a_valid_plan_above_its_bound, 0,
                         count ? (int)strtol(count, NULL, 10) : CASES);
     return unit_run("extents", cases);

@@ -20,6 +20,8 @@
 #define WHOLE_MARGIN 1.01
 #define FILL_MARGIN 1.05
 #define CHUNK_MARGIN 1.002
+/* Start-up counts for no more than this, since the run may be much longer than the profiled one. */
+#define MOST_START_UP 0.02
 /* The search starts at the largest chunk of which the device holds FEWEST_CHUNKS, but no larger
  * than USUAL_GRANULES unless it would hold more than MANY_CHUNKS. */
 enum { FEWEST_CHUNKS = 4, USUAL_GRANULES = 128, MANY_CHUNKS = 256 };
@@ -37,15 +39,28 @@ struct search {
     const struct profile *profile;
     struct planner_options options;
     struct effort *effort;
-    bool must_fit; /* a finer chunk would fit every kernel, so none may run in place */
-    bool planned;  /* some cut fitted the limit, if not the host limit */
+    bool must_fit;    /* a finer chunk would fit every kernel, so none may run in place */
+    bool writes_only; /* a kernel that does not fit writes a buffer with no need to read it */
+    bool planned;     /* some cut fitted the limit, if not the host limit */
     struct cut best;
     struct predicted predicted; /* the best one's; ns is INFINITY until there is one */
     bool in_place;              /* it has a step in place */
 };
 
+/* A first write does not count, since it does not repeat. */
+static bool kernel_writes_only(const struct extents *extents, size_t step)
+{
+    const struct profile *derived = &extents->derived.profile;
+    for (uint32_t i = 0; i < derived->steps[step].use_count; i++) {
+        struct use use = step_use(derived, step, i);
+        if (use.write_only && extents->items[use.buffer].first_touch < step)
+            return !step_is_transfer(&derived->steps[step]);
+    }
+    return false;
+}
+
 /* Sets PLAN->in_place. False if a step that does not fit has to, or the cut is too fine. */
-static bool place(const struct search *search, struct plan *plan, enum placement_rule rule)
+static bool place(struct search *search, struct plan *plan, enum placement_rule rule)
 {
     struct extents extents;
     struct timeline_fault fault;
@@ -56,6 +71,7 @@ static bool place(const struct search *search, struct plan *plan, enum placement
     for (size_t step = 0; step < search->profile->step_count; step++) {
         if (extents.loads[step].bytes > capacity) {
             all_fit = false;
+            search->writes_only |= kernel_writes_only(&extents, step);
             possible = possible && step_may_exceed(search->profile, step, !search->must_fit);
         }
     }
@@ -159,6 +175,32 @@ static bool may_halve(const struct search *search, uint64_t chunk, int strikes)
            effort_allows(search->effort, "cutting the buffers", 0);
 }
 
+/* A finer chunk must also repay the further handles that the store is made of at start-up. */
+static double margin_for(const struct search *search, struct cut cut)
+{
+    const struct predicted *best = &search->predicted;
+    double margin =
+        cut.rule != PLACE_FILL && search->best.rule == PLACE_FILL ? FILL_MARGIN : CHUNK_MARGIN;
+    if (isinf(best->ns) || cut.chunk >= search->best.chunk)
+        return margin;
+    uint64_t handles = best->host / cut.chunk - best->host / search->best.chunk;
+    double ns = (double)handles * (search->profile->map_ns + search->profile->unmap_ns);
+    return margin + fmin(ns / best->ns, MOST_START_UP);
+}
+
+/* Tries CUT, and then with its chunk halved, down to FINEST. */
+static void try_halving(struct search *search, struct cut cut, uint64_t finest)
+{
+    for (int strikes = 0; cut.chunk >= finest && may_halve(search, cut.chunk, strikes);
+         cut.chunk /= 2) {
+        double best = search->predicted.ns, margin = margin_for(search, cut);
+        double ns = try_cut(search, cut, margin);
+        strikes = ns * margin < best || isinf(ns) ? 0 : strikes + 1;
+        if (cut.chunk == finest)
+            break;
+    }
+}
+
 static void try_chunks(struct search *search, uint64_t finest, bool footprints)
 {
     uint64_t capacity = placement_capacity(search->profile, search->options.limit), chunk = finest;
@@ -166,19 +208,18 @@ static void try_chunks(struct search *search, uint64_t finest, bool footprints)
            (chunk / search->profile->device.granularity < USUAL_GRANULES ||
             capacity / chunk > MANY_CHUNKS))
         chunk *= 2;
-    for (int strikes = 0; chunk >= finest && may_halve(search, chunk, strikes); chunk /= 2) {
-        double best = search->predicted.ns;
-        double ns = try_cut(search, (struct cut){chunk, footprints, PLACE_FILL}, CHUNK_MARGIN);
-        strikes = ns * CHUNK_MARGIN < best || isinf(ns) ? 0 : strikes + 1;
-        if (chunk == finest)
-            break;
-    }
+    try_halving(search, (struct cut){chunk, footprints, PLACE_FILL}, finest);
     if (!search->in_place || !effort_allows(search->effort, "placing buffers", 0))
         return;
+    chunk = search->best.chunk;
     /* Filling the device once more is nothing to a run that is longer than the profiled one. */
     double refill_ns = (double)capacity * 1e9 / search->profile->link[TO_DEVICE].bytes_per_second;
-    try_cut(search, (struct cut){search->best.chunk, footprints, PLACE_BY_REUSE},
+    try_cut(search, (struct cut){chunk, footprints, PLACE_BY_REUSE},
             FILL_MARGIN + refill_ns / search->predicted.ns);
+    if (search->writes_only) {
+        try_halving(search, (struct cut){chunk, footprints, PLACE_EVENLY}, finest);
+        try_halving(search, (struct cut){search->best.chunk, footprints, PLACE_BOTH_WAYS}, finest);
+    }
 }
 
 /* Whether the bytes that footprints leave out would take the link long enough to matter. */

@@ -6,6 +6,7 @@
  * on the device, and a copy that is cut to fit always does. */
 #include "planner/extent/placement.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/size.h"
@@ -32,6 +33,7 @@ struct slot {
 struct claim {
     uint32_t extent, urgency;
     enum rank rank;
+    bool write_only;
 };
 
 struct cache {
@@ -125,6 +127,41 @@ static void fill(struct cache *cache, const struct claim *claims, size_t count)
     }
 }
 
+/* Small buffers come first. Of the others, those that are only written get one share of their size
+ * and the rest another. What rounding leaves goes to them in order. */
+static void fill_in_shares(struct cache *cache, const struct claim *claims, size_t count)
+{
+    double bytes[2] = {0}, room = (double)cache->capacity;
+    for (size_t i = 0; i < count; i++) {
+        double size = (double)size_of(cache, claims[i].extent);
+        if (claims[i].rank == RANK_SMALL)
+            room = fmax(room - size, 0);
+        else
+            bytes[claims[i].write_only] += size;
+    }
+    double total = bytes[false] + bytes[true], excess = total - room;
+    double written = cache->rule == PLACE_EVENLY
+                         ? excess * bytes[true] / fmax(total, 1)
+                         : fmin(fmax(excess / 2, excess - bytes[false]), bytes[true]);
+    double left_out[2] = {excess - written, written};
+
+    uint64_t left = cache->capacity;
+    for (size_t i = 0; i < count; i++) {
+        bool kind = claims[i].write_only;
+        double share = claims[i].rank == RANK_SMALL ? 1 : fmax(1 - left_out[kind] / bytes[kind], 0);
+        uint64_t wanted = (uint64_t)(share * (double)size_of(cache, claims[i].extent));
+        set_resident(cache, claims[i].extent,
+                     fitting_part(cache, claims[i].extent, min_u64(wanted, left)));
+        left -= cache->slots[claims[i].extent].resident;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t resident = cache->slots[claims[i].extent].resident;
+        set_resident(cache, claims[i].extent,
+                     fitting_part(cache, claims[i].extent, resident + left));
+        left -= cache->slots[claims[i].extent].resident - resident;
+    }
+}
+
 static void fill_by_reuse(struct cache *cache, const struct claim *claims, size_t count)
 {
     uint64_t room = cache->capacity, left = room;
@@ -153,19 +190,20 @@ static void place_step(struct cache *cache, uint32_t step)
     bool fits = cache->extents->loads[step].bytes <= cache->capacity;
     bool cut = !fits && step_is_transfer(&cache->extents->plan->profile.steps[step]);
     bool by_reuse = !fits && !cut && cache->rule == PLACE_BY_REUSE;
+    bool in_shares = !fits && !cut && cache->rule >= PLACE_BOTH_WAYS;
 
     /* Their entries among the victims go stale here, so the step evicts none of its own. */
     for (uint32_t i = 0; i < info->use_count; i++) {
-        uint32_t extent = step_use(cache->profile, step, i).buffer;
-        struct slot *slot = &cache->slots[extent];
+        struct use use = step_use(cache->profile, step, i);
+        struct slot *slot = &cache->slots[use.buffer];
         slot->next_use = cache->following[info->first_use + i];
         claims[i] =
-            (struct claim){extent, by_reuse && slot->rank != RANK_SMALL ? slot->next_use : 0,
-                           cut ? RANK_READ : slot->rank};
+            (struct claim){use.buffer, by_reuse && slot->rank != RANK_SMALL ? slot->next_use : 0,
+                           cut ? RANK_READ : slot->rank, use.write_only};
     }
     if (!fits)
         qsort(claims, info->use_count, sizeof *claims, compare_claims);
-    (by_reuse ? fill_by_reuse : fill)(cache, claims, info->use_count);
+    (by_reuse ? fill_by_reuse : in_shares ? fill_in_shares : fill)(cache, claims, info->use_count);
     evict_until(cache, cache->capacity, 0);
 
     for (uint32_t i = 0; i < info->use_count; i++) {

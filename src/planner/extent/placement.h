@@ -4,13 +4,18 @@
 
 #include "timeline/extents.h"
 
-/* Both rules are sticky: when the same steps repeat, the same chunks stay on the device. */
+/* The rules are sticky: when the same steps repeat, the same chunks stay on the device. */
 enum placement_rule {
     /* Each step fills the device with its own data: first what is small, then what is written. */
     PLACE_FILL,
     /* A chunk is fetched only if it is needed again sooner than the one that it would evict. That
      * moves less where such steps take turns with different buffers. */
     PLACE_BY_REUSE,
+    /* Reads and writes cross the link at once. So as PLACE_FILL, but half of what a step leaves on
+     * the host is of buffers that it only writes. */
+    PLACE_BOTH_WAYS,
+    /* The same share of each buffer stays, which suits buffers that take turns at being written. */
+    PLACE_EVENLY,
 };
 
 /* The entries of `in_place` that make every step fit. EXTENTS is of a plan that has none. */

@@ -11,7 +11,8 @@
 double search_plans(struct incumbent *incumbent, uint64_t chunk, enum solver solver,
                     struct effort *effort);
 
-/* A time that no plan for the run PROBLEM can beat, from the relaxation alone. */
+/* A time that no plan for the run PROBLEM can beat, from the relaxation alone. SOLVER is the one
+ * that chose a plan for a like problem. */
 double search_bound(const struct problem *problem, enum solver solver, struct effort *effort);
 
 #endif

@@ -1,5 +1,6 @@
 #include "shim/record/calibrate.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "shim/memory/usage.h"
@@ -9,11 +10,12 @@
 
 #define REPEATS 8
 #define TINY_BYTES 8
+#define TRANSFERS_PER_CYCLE 2UL
 
 /* Each handle has a half for each direction. */
 struct rig {
     struct handle *near; /* on the device */
-    struct handle *far;  /* across the link, or NULL to copy within the device */
+    struct handle *far;  /* across the link */
     CUstream streams[2];
     CUevent starts[2], ends[2];
 };
@@ -22,8 +24,6 @@ static bool queue_copy(const struct rig *rig, enum direction direction, uint64_t
 {
     uint64_t half = rig->near->size / 2;
     CUstream stream = rig->streams[direction];
-    if (!rig->far)
-        return MUST(cuMemcpyDtoDAsync, rig->near->alias + half, rig->near->alias, bytes, stream);
     return direction == TO_HOST ? handle_copy(rig->far, half, rig->near, half, bytes, stream)
                                 : handle_copy(rig->near, 0, rig->far, 0, bytes, stream);
 }
@@ -92,15 +92,14 @@ static bool measure_links(const struct rig *rig)
     return !shim.error;
 }
 
-/* A copy reads and writes each byte. */
-static bool measure_memory(const struct rig *rig)
+/* The stated peak, which no kernel passes. A copy as short as the rig's would show far less. */
+static void read_memory_bandwidth(void)
 {
-    uint64_t half = rig->near->size / 2;
-    double ns;
-    if (!queue_copies(rig, TO_DEVICE, half) || !time_one_copy(rig, TO_DEVICE, &ns))
-        return false;
-    shim.card->memory_bytes_per_second = 2 * (double)half * 1e9 / fmax(ns, 1);
-    return true;
+    int kilohertz = 0, bits = 0;
+    driver.cuDeviceGetAttribute(&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, shim.device);
+    driver.cuDeviceGetAttribute(&bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, shim.device);
+    shim.card->memory_bandwidth =
+        TRANSFERS_PER_CYCLE * 1000 * (uint64_t)kilohertz * (uint64_t)bits / CHAR_BIT;
 }
 
 static bool measure_mapping(struct handle *handle)
@@ -132,11 +131,11 @@ bool calibrate(void)
     bool ready = shim_check(handle_create(AT_DEVICE, size, &rig.near), "cuMemCreate") &&
                  handle_give_alias(rig.near);
     usage_note_peak();
+    read_memory_bandwidth();
     for (int direction = 0; ready && direction < 2; direction++)
         ready =
             MUST(cuStreamCreateWithPriority, &rig.streams[direction], CU_STREAM_NON_BLOCKING, 0) &&
             MUST(cuEventCreate, &rig.starts[direction], 0) &&
             MUST(cuEventCreate, &rig.ends[direction], 0);
-    return ready && measure_links(&rig) && measure_memory(&rig) && measure_mapping(rig.near) &&
-           handle_release(rig.near);
+    return ready && measure_links(&rig) && measure_mapping(rig.near) && handle_release(rig.near);
 }

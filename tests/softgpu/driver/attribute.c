@@ -1,7 +1,10 @@
 /* The device's attributes. Limits are an H100's, and a feature that the driver lacks is 0. */
+#include "base/size.h"
 #include "call.h"
 #include "context.h"
 #include "settings.h"
+
+#define BUS_BITS 64
 
 static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
@@ -25,8 +28,7 @@ static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = MULTIPROCESSORS,
     [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
     [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1980000,
-    [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 2619000,
-    [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 5120,
+    [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = BUS_BITS,
     [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = 52428800,
     [CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE] = 32768000,
     [CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE] = 134217728,
@@ -85,6 +87,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
         *value = settings.host_handles != 0;
+        break;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+        /* In kilohertz, with two transfers a cycle. */
+        *value = (int)min_u64((settings.memory_rate - 1) / (2000 * BUS_BITS / 8) + 1, INT32_MAX);
         break;
     default:
         *value = values[attribute];
