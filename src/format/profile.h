@@ -32,6 +32,7 @@ struct buffer {
     uint32_t born;    /* steps issued before it was allocated, or NO_STEP; ties are in list order */
     const char *site; /* where it was allocated, as shown to the user; or NULL */
     uint8_t guard;    /* in no file: see timeline/pauses.h */
+    bool starts_clean; /* in no file: for a bound, it needs no copy out until it is written */
 };
 
 /* A step has at most one use of each buffer. */

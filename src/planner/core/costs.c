@@ -50,8 +50,8 @@ static void set_rates(struct costs *costs, struct cost_terms terms, enum directi
             own = fmin(rate, link_copy_ns(&profile->link[direction], interval->size) /
                                  (double)interval->size) *
                   (1 - FLT_EPSILON);
-        costs->slowness[index][direction] =
-            direction == TO_HOST || interval->fetches ? (float)(own / rate) : 0;
+        bool crosses = direction == TO_HOST ? !interval->never_dirty : interval->fetches;
+        costs->slowness[index][direction] = crosses ? (float)(own / rate) : 0;
     }
 }
 

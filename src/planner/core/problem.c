@@ -40,13 +40,17 @@ static uint32_t list_intervals(struct problem *problem)
             struct use use = step_use(profile, step, i);
             struct interval *before = latest[use.buffer], *interval = &problem->intervals[count++];
             uint32_t freed = free_places[use.buffer];
+            bool clean = !use.writes &&
+                         (before ? before->never_dirty : profile->buffers[use.buffer].starts_clean);
             *interval = (struct interval){
                 .size = profile_size(profile, use.buffer),
                 .buffer = use.buffer,
                 .open = place + 1,
                 .close = freed == NO_STEP ? problem->stage_count : freed + 1,
-                .previous =
-                    before && !use.writes ? (uint32_t)(before - problem->intervals) : NO_INTERVAL,
+                .previous = before && !use.writes && !clean
+                                ? (uint32_t)(before - problem->intervals)
+                                : NO_INTERVAL,
+                .never_dirty = clean,
             };
             if (before) {
                 before->close = place;

@@ -69,7 +69,8 @@ static double least_in_place_ns(const struct extents *extents, uint32_t step)
 }
 
 /* A problem that is no harder than a plan's: a step in place needs nothing on the device, and takes
- * only as long as the link does for the bytes that cannot be there. */
+ * only as long as the link does for the bytes that cannot be there. What it is the first to touch
+ * may have begun on the host. */
 struct relaxed {
     struct plan view;
     struct extents extents;
@@ -93,6 +94,12 @@ static bool relax(struct relaxed *relaxed, const struct plan *plan, uint64_t chu
         struct step *step = &relaxed->extents.derived.profile.steps[number];
         step->ns = least_in_place_ns(&relaxed->extents, number);
         step->use_count = 0;
+    }
+    struct profile *derived = &relaxed->extents.derived.profile;
+    for (size_t extent = 0; extent < derived->buffer_count; extent++) {
+        uint32_t first = relaxed->extents.items[extent].first_touch;
+        derived->buffers[extent].starts_clean =
+            first != NO_STEP && !derived->steps[first].use_count;
     }
     return true;
 }

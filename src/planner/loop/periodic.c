@@ -138,7 +138,7 @@ static void link_intervals(struct folder *folder)
     for (uint32_t image = 0; image < folding->periodic.interval_count; image++) {
         struct interval *interval = &folding->periodic.intervals[image];
         const struct role *role = &iteration->roles[interval->buffer];
-        interval->never_dirty = role->kind == ROLE_LASTING && !written[role->index];
+        interval->never_dirty |= role->kind == ROLE_LASTING && !written[role->index];
         bool inherits = interval->previous != NO_INTERVAL && !interval->never_dirty;
         interval->previous = inherits ? folding->images[interval->previous] : NO_INTERVAL;
     }
