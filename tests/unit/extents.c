@@ -245,8 +245,8 @@ int main(void)
     tcase_add_loop_test(cases, a_kernel_moves_no_more_than_its_time_allows, 0, 5);
     tcase_add_loop_test(cases, any_limit_gets_a_valid_plan_above_its_bound, 0,
                         count ? (int)strtol(count, NULL, 10) : CASES);
-    /* Chunks that begin in place, and are later dropped with no copy. */
-    for (const int *seed = (const int[]){1726, 3431, 3453, 0}; *seed; seed++)
+    /* Bytes that are clean at their first use on the device, and later dropped with no copy. */
+    for (const int *seed = (const int[]){1726, 3431, 3453, 8156, 13469, 0}; *seed; seed++)
         tcase_add_loop_test(cases, any_limit_gets_a_valid_plan_above_its_bound, *seed, *seed + 1);
     return unit_run("extents", cases);
 }

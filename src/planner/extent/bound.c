@@ -69,8 +69,8 @@ static double least_in_place_ns(const struct extents *extents, uint32_t step)
 }
 
 /* A problem that is no harder than a plan's: a step in place needs nothing on the device, and takes
- * only as long as the link does for the bytes that cannot be there. What it is the first to touch
- * may have begun on the host. */
+ * only as long as the link does for the bytes that cannot be there. What is first used by being
+ * read is clean, as it may be in a plan that had it in place, or in a larger chunk, before. */
 struct relaxed {
     struct plan view;
     struct extents extents;
@@ -96,11 +96,8 @@ static bool relax(struct relaxed *relaxed, const struct plan *plan, uint64_t chu
         step->use_count = 0;
     }
     struct profile *derived = &relaxed->extents.derived.profile;
-    for (size_t extent = 0; extent < derived->buffer_count; extent++) {
-        uint32_t first = relaxed->extents.items[extent].first_touch;
-        derived->buffers[extent].starts_clean =
-            first != NO_STEP && !derived->steps[first].use_count;
-    }
+    for (size_t extent = 0; extent < derived->buffer_count; extent++)
+        derived->buffers[extent].starts_clean = true;
     return true;
 }
 
