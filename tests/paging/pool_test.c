@@ -49,7 +49,13 @@ START_TEST(merges_handles_too_many_to_join)
         handle_pool_give(&pool, &handles[i]);
     }
     ck_assert_int_eq(handle_pool_choose(&pool, 48, 64, 64).action, SUPPLY_TAKE);
-    ck_assert_int_eq(handle_pool_choose(&pool, 64, 64, 64).action, SUPPLY_RELEASE);
+    struct supply supply;
+    while ((supply = handle_pool_choose(&pool, 64, pool.idle_bytes, 64)).action == SUPPLY_RELEASE)
+        handle_pool_take(&pool, &supply);
+    ck_assert_int_eq(supply.action, SUPPLY_CREATE);
+    ck_assert_uint_eq(supply.bytes, 17);
+    handle_pool_give(&pool, &(struct handle){.size = 17});
+    ck_assert_uint_eq(handle_pool_choose(&pool, 64, 64, 64).count, 48);
     handle_pool_clear(&pool);
 }
 END_TEST

@@ -64,8 +64,12 @@ struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, 
         return (struct supply){.action = SUPPLY_WAIT};
 
     struct supply joined = join(pool, size);
-    if (joined.bytes && (total + size <= ceiling || joined.count == most_handles(size)))
+    /* Where there are too many to join, only the smallest are merged. One large handle would soon
+     * be split again. */
+    if (joined.bytes && total + size <= ceiling)
         joined = (struct supply){.bytes = size};
+    else if (joined.bytes && joined.count == most_handles(size))
+        joined.bytes += pool->idle[joined.items[--joined.count]]->size;
     if (total + joined.bytes > ceiling)
         return release(pool, total + joined.bytes - ceiling, &joined);
     return joined.bytes ? (struct supply){.action = SUPPLY_CREATE, .bytes = joined.bytes} : joined;

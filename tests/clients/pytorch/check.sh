@@ -49,15 +49,16 @@ strict_replay() {
         "${report[demand-fetches]} fetches on demand"
 }
 
-# five_more_iterations COUNT: sets `created` and `released`, for each iteration beyond the last run's.
+# five_more_iterations COUNT: few handles come and go in each iteration beyond the last run's.
 five_more_iterations() {
-    created=${card[cuMemCreate]} released=${card[cuMemRelease]:-0}
+    local created=${card[cuMemCreate]} released=${card[cuMemRelease]:-0}
     ends 0 frugal-run --strict --report report.yaml plan.yaml -- ./workload train "$1"
     kept_to_limit
     created=$(((card[cuMemCreate] - created) / 5))
     released=$(((${card[cuMemRelease]:-0} - released) / 5))
     say "each of iterations $(($1 - 4)) to $1 creates $created handles and releases $released," \
         "with $((card[host-peak] / MIB)) MiB on the host"
+    check "created <= 90 && released <= 90"
 }
 
 training() {
@@ -67,11 +68,8 @@ training() {
     plan_at $((peak / 2))
     strict_replay train 5
     say "on replay, $(<cost)"
-
-    # Past the profiled iterations the host's store still grows for a while.
     five_more_iterations 10
     five_more_iterations 15
-    check "created <= 90 && released <= 90"
 }
 
 generating() {
