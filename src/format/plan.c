@@ -25,6 +25,20 @@ struct moves plan_in_place_at(const struct plan *plan, uint32_t step)
     return (struct moves){.items = high > low ? all->items + low : NULL, .count = high - low};
 }
 
+bool plan_is_blind(const struct plan *plan)
+{
+    const struct profile *profile = &plan->profile;
+    double room = (double)plan->limit - (double)profile->fixed, in_pools = 0;
+    for (size_t i = 0; !profile->ranges && i < plan->in_place.count; i++) {
+        const struct move *entry = &plan->in_place.items[i];
+        const struct buffer *buffer = &profile->buffers[entry->buffer];
+        if (buffer->subdivided && (double)buffer->bytes >= room / POOL_SHARE &&
+            !step_is_transfer(&profile->steps[entry->before]))
+            in_pools += (double)plan_chunk_bytes(plan, entry->buffer, entry->first, entry->count);
+    }
+    return in_pools > (double)plan->predicted.moved[TO_DEVICE];
+}
+
 void plan_clear(struct plan *plan)
 {
     free(plan->order);

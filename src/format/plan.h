@@ -88,6 +88,13 @@ int plan_version(const struct plan *plan);
 /* The entries of PLAN->in_place for STEP. They are still PLAN's. */
 struct moves plan_in_place_at(const struct plan *plan, uint32_t step);
 
+/* A subdivided buffer with at least this share of the room for buffers is taken for a pool. */
+#define POOL_SHARE 4
+
+/* Whether PLAN mostly has kernels work in place on pools, with no footprints to say on which parts.
+ * Paging on demand does better then, since it sees where the arguments point. */
+bool plan_is_blind(const struct plan *plan);
+
 /* Frees and zeroes everything but the profile. */
 void plan_clear(struct plan *plan);
 

@@ -31,6 +31,7 @@ struct buffer {
     uint32_t free;    /* freed once the steps before this number have run, or NO_STEP */
     uint32_t born;    /* steps issued before it was allocated, or NO_STEP; ties are in list order */
     const char *site; /* where it was allocated, as shown to the user; or NULL */
+    bool subdivided;  /* kernels are passed pointers into its middle, as for a pool */
     uint8_t guard;    /* in no file: see timeline/pauses.h */
     bool starts_clean; /* in no file: for a bound, it needs no copy out until it is written */
 };

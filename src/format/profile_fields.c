@@ -95,6 +95,7 @@ struct buffer_draft {
     struct marked id, free, born;
     uint64_t bytes;
     const char *site;
+    bool subdivided;
 };
 
 /* A number too large to be a step's stays too large. */
@@ -111,6 +112,7 @@ static bool read_buffer(struct source *source, void *target)
         {"free", read_marked, offsetof(struct buffer_draft, free), OPTIONAL},
         {"born", read_marked, offsetof(struct buffer_draft, born), OPTIONAL},
         {"site", read_text, offsetof(struct buffer_draft, site), OPTIONAL},
+        {"subdivided", read_flag, offsetof(struct buffer_draft, subdivided), OPTIONAL},
         {0},
     };
     struct profile_draft *draft = target;
@@ -123,7 +125,8 @@ static bool read_buffer(struct source *source, void *target)
                             .bytes = given.bytes,
                             .free = step_number(given.free),
                             .born = step_number(given.born),
-                            .site = given.site};
+                            .site = given.site,
+                            .subdivided = given.subdivided};
     if (!ARRAY_RESERVE(draft->buffer_marks, draft->buffer_mark_capacity, index + 1) ||
         !profile_add_buffer(&draft->profile, &buffer))
         return source_out_of_memory(source);

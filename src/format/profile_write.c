@@ -136,6 +136,8 @@ static void write_buffer(const struct buffer *buffer, const char *indent, struct
     fprintf(stream, "%s  - {id: %" PRIu64 ", bytes: %" PRIu64, indent, buffer->id, buffer->bytes);
     write_whole_key("free", buffer->free, NO_STEP, stream);
     write_whole_key("born", buffer->born, NO_STEP, stream);
+    if (buffer->subdivided)
+        fputs(", subdivided: true", stream);
     if (buffer->site)
         write_site(buffer->site, sites, stream);
     fputs("}\n", stream);

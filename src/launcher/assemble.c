@@ -132,6 +132,13 @@ static void add_buffer(struct assembly *assembly, const union trace_record *reco
     assembly->buffers_seen++;
 }
 
+static void add_use(struct assembly *assembly, const struct trace_use *use)
+{
+    footprints_add_use(&assembly->footprints, use);
+    if (use->subdivided && assembly->live[use->buffer] != NOT_LISTED)
+        assembly->profile->buffers[assembly->live[use->buffer]].subdivided = true;
+}
+
 static void free_buffer(struct assembly *assembly, uint32_t buffer)
 {
     const struct recorded_buffer *recorded = &assembly->buffers[buffer];
@@ -232,7 +239,7 @@ static void build(struct assembly *assembly, enum trace_tag tag, const union tra
     else if (tag == TRACE_AFTER)
         follow(assembly, record->number);
     else if (tag == TRACE_USE)
-        footprints_add_use(&assembly->footprints, &record->use);
+        add_use(assembly, &record->use);
 }
 
 static void describe_device(const struct process *process, struct profile *profile)

@@ -29,6 +29,7 @@ void trust_init(struct trust *trust, const struct follower *follower, struct aud
     *trust = (struct trust){.follower = follower,
                             .audit = audit,
                             .can_adapt = can_adapt,
+                            .blind = plan_is_blind(plan),
                             .accuracy = 1,
                             .patience = max_u64(LEAST_PATIENCE, 2 * (uint64_t)plan->loop.steps),
                             .backoff = FIRST_BACKOFF};
@@ -95,7 +96,8 @@ enum advice_mode trust_choose(struct trust *trust, enum advice_mode mode,
     const struct follower *follower = trust->follower;
     bool unproven = trust->foreseen < (double)budget && follower->map.size_error > budget / 8 &&
                     !plan_index_varies_at(&follower->index, follower->tracker.cursor.next.place);
-    if (unproven || trust->inaccurate || tracker_is_lost(&trust->follower->tracker) ||
+    if (trust->blind || unproven || trust->inaccurate ||
+        tracker_is_lost(&trust->follower->tracker) ||
         trust->audit->on_demand.end < trust->silent_until)
         return ADVICE_WITHHELD;
     return step < trust->replay_from ? ADVICE_ADAPTED : ADVICE_REPLAYED;

@@ -37,7 +37,9 @@ struct trace_activity {
 
 /* A buffer that a step is passed. */
 struct trace_use {
-    uint32_t buffer, offset_count;
+    uint32_t buffer;
+    uint16_t offset_count;
+    bool subdivided;                 /* kernels have been passed pointers into its middle */
     uint64_t offsets[TRACE_OFFSETS]; /* where a kernel's arguments point, in a run of --ranges */
 };
 

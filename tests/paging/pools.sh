@@ -43,6 +43,21 @@ page -- paging generate layout=pool
 at_most 2 "$twin"
 each_schedule page -- paging generate layout=pool
 
+# A plan that knows less than they do is no slower for it.
+for name in generate snapshots factor; do
+    at_share 50 paging $name layout=pool
+    page -- paging $name layout=pool
+    on_demand=$(elapsed)
+    profile -- paging $name layout=pool
+    contains profile.yaml 'subdivided: true'
+    plan
+    contains err 'only a guess'
+    replay --strict -- paging $name layout=pool
+    contains err 'paged on demand'
+    contains err 'frugal-profile --ranges'
+    at_most 1.02 "$on_demand"
+done
+
 # A cache is 1% written, and all that is written fits. Nothing else crosses the link.
 sparse=(paging generate context=600)
 at_share 35 "${sparse[@]}"

@@ -121,7 +121,11 @@ uint32_t stalls_report_in_place(const struct plan *plan)
     if (rest.count)
         message("in place: %" PRIu32 " more, adding %s; frugal-show lists them", rest.count,
                 duration_text(rest.ns).text);
-    if (worst != NO_STEP)
+    if (plan_is_blind(plan))
+        message("these figures are only a guess: with no ranges for these pools, frugal-run keeps "
+                "to the "
+                "limit by paging on demand, since it sees where each kernel's arguments point");
+    else if (worst != NO_STEP)
         message("that cost is for each byte crossing the link once: a kernel that reads its data "
                 "again takes longer%s",
                 plan->profile.ranges ? "" : ", and one that touches only a part less");

@@ -2,13 +2,10 @@
 
 #include "shim/pager/residency.h"
 
-/* A buffer with less than this share of the budget is moved whole, whatever it holds. */
-#define LARGE_SHARE 4
-
 bool guess_applies(const struct operand *operand)
 {
     return operand->reach == REACH_WHOLE && operand->buffer->subdivided &&
-           operand->buffer->size >= residency_budget() / LARGE_SHARE;
+           operand->buffer->size >= residency_budget() / POOL_SHARE;
 }
 
 static void note_start(struct paged_buffer *buffer, uint64_t offset)

@@ -198,9 +198,10 @@ static void write_working_set(const struct live_step *step)
     _Static_assert(TRACE_OFFSETS == OPERAND_OFFSETS, "a trace holds all of an operand's offsets");
     const struct working_set *set = &step->working_set;
     WORKING_SET_EACH (operand, set) {
-        union trace_record record = {.use = {.buffer = operand->buffer->id}};
+        union trace_record record = {
+            .use = {.buffer = operand->buffer->id, .subdivided = operand->buffer->subdivided}};
         if (step->kind == STEP_KERNEL && shim.settings->ranges) {
-            record.use.offset_count = operand->offset_count;
+            record.use.offset_count = (uint16_t)operand->offset_count;
             memcpy(record.use.offsets, operand->offsets, sizeof operand->offsets);
         }
         trace_write(TRACE_USE, &record);

@@ -9,6 +9,7 @@ enum { LARGEST_SCALED_GRANULES = 32 };
 static struct {
     struct plan plan;
     bool started;
+    uint64_t chunk;                      /* or 0 for the default */
     struct advisor *advisor;             /* NULL if there is no plan for this device */
     const struct working_set *launching; /* during advisor_step */
     bool off_plan;                       /* the last step was */
@@ -130,7 +131,7 @@ uint64_t player_start(void)
 {
     struct plan *plan = &player.plan;
     if (!shim.status->planned || player.started)
-        return player.advisor ? plan->chunk : 0;
+        return player.chunk;
     player.started = true;
     if (plan->chunk % shim.granularity) {
         message("the plan's chunk of %s does not suit this device's granularity of %s, so buffers "
@@ -148,7 +149,13 @@ uint64_t player_start(void)
                                                            .has_chunk = has_chunk,
                                                            .move = move});
     shim_have_memory(player.advisor);
-    return plan->chunk;
+    if (plan_is_blind(plan)) {
+        message("the plan does not know which parts of its pools each kernel needs, so buffers are "
+                "paged on demand");
+        plan->predicted.host = 0;
+        return 0;
+    }
+    return player.chunk = plan->chunk;
 }
 
 bool player_needs_soon(uint64_t bytes)
@@ -205,6 +212,9 @@ void player_step(struct live_step *step)
     player.launching = set;
     count_step(step, advisor_step(player.advisor, &launch));
     player.launching = NULL;
+    /* The pager would give up the stored copies of all of a buffer that is said to be written. */
+    for (size_t i = 0; advisor_mode(player.advisor) == ADVICE_WITHHELD && i < set->count; i++)
+        player.arguments[i]->written = false;
 
     if (step->kind != STEP_KERNEL && (step->kind != STEP_GRAPH || step->nodes))
         return;
