@@ -199,6 +199,24 @@ static bool prefetch_use(struct lookahead *lookahead, struct live_buffer *buffer
     return true;
 }
 
+/* Of step NUMBER's buffers, those of at least a chunk if LARGE, and else the others. */
+static bool prefetch_step(struct lookahead *lookahead, uint32_t number, struct provision provision,
+                          bool large)
+{
+    const struct plan_index *index = &lookahead->follower->index;
+    const struct step *step = &index->plan->profile.steps[number];
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        const struct use *use = &index->plan->profile.uses[step->first_use + i];
+        struct live_buffer *live = live_at_frontier(lookahead, use->buffer);
+        if (live && live->used &&
+            (audit_size(lookahead->audit, live) >= index->plan->chunk) == large &&
+            !is_new(lookahead, number, use->buffer) && !plan_index_is_sample(index, step, use) &&
+            !prefetch_use(lookahead, live, use, provision))
+            return false;
+    }
+    return true;
+}
+
 /* Provides for the step at the frontier, as far as it can. Says whether it is done. */
 static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
 {
@@ -214,14 +232,10 @@ static bool provide(struct lookahead *lookahead, uint64_t pending, double until)
         lookahead->now + VICTIM_REACH * (int64_t)(window->end - window->start), until};
     if (!lookahead_make_room(lookahead, provision.reserved, provision.limit, until))
         return false;
-    for (uint32_t i = 0; i < step->use_count; i++) {
-        const struct use *use = &index->plan->profile.uses[step->first_use + i];
-        struct live_buffer *live = live_at_frontier(lookahead, use->buffer);
-        if (live && live->used && !is_new(lookahead, number, use->buffer) &&
-            !plan_index_is_sample(index, step, use) &&
-            !prefetch_use(lookahead, live, use, provision))
-            return false;
-    }
+    /* Where the room is too small for all, whole chunks first and then the scraps fill it best. */
+    bool whole_chunks = prefetch_step(lookahead, number, provision, true);
+    if (!prefetch_step(lookahead, number, provision, false) || !whole_chunks)
+        return false;
     first_written_at_frontier(lookahead, step, true);
     window_push(window, allocated, freed_at_frontier(lookahead, number));
     return true;
