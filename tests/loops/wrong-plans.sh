@@ -30,3 +30,10 @@ plan_for 60% train
 limit=$((3 * limit))
 does_no_harm train
 check "report[to-host] == 0"
+
+# Another program's plan does not page-lock memory that this one has no use for.
+plan_for 30% visit parts=16 pages=37
+plain scenario simple
+limit=$((8 << 20))
+replay --limit "$limit" -- scenario simple
+check "report[host] == 0"

@@ -14,6 +14,7 @@
 #include "shim/replay/player.h"
 
 static uint64_t live_bytes, pageable_bytes;
+static bool allocated_before;
 
 /* What must be in the store if buffers hold TOTAL. A swap needs room for chunks in transit. */
 static uint64_t overflow_of(uint64_t total)
@@ -82,6 +83,23 @@ static bool store_has_room(uint64_t size)
     return false;
 }
 
+/* The first buffer shows whether the run is likely to need the host memory that the plan does. */
+static bool prepare_store(uint64_t bytes)
+{
+    const struct plan *plan = player_plan();
+    bool foreseen = false;
+    for (size_t i = 0; !allocated_before && !foreseen && i < plan->profile.buffer_count; i++)
+        foreseen = plan->profile.buffers[i].bytes == bytes;
+    allocated_before = true;
+    if (!foreseen)
+        return true;
+    CUstreamCaptureMode mode = shim_enter_context();
+    bool prepared = store_prepare(plan);
+    shim_leave_context(mode);
+    shim.status->failed |= !prepared;
+    return prepared;
+}
+
 /* A cached range is mapped already, which saves time but takes memory before the first use. */
 static struct paged_buffer *find_range(uint64_t bytes, const struct tracked_stream *tracked)
 {
@@ -97,7 +115,7 @@ static CUresult allocate_pageable(uint64_t bytes, struct name *site,
     static uint32_t next_id;
     struct paged_buffer *buffer;
     uint64_t size = round_up(bytes, shim.granularity);
-    if (!store_has_room(size) || !(buffer = find_range(bytes, tracked)))
+    if (!prepare_store(bytes) || !store_has_room(size) || !(buffer = find_range(bytes, tracked)))
         return CUDA_ERROR_OUT_OF_MEMORY;
 
     buffer->live = (struct live_buffer){.bytes = bytes, .site = site->text};
@@ -205,4 +223,5 @@ void allocator_stop(void)
         end_life(arena.live);
     unpaged_stop();
     live_bytes = 0;
+    allocated_before = false;
 }

@@ -112,7 +112,7 @@ static bool start(void)
         recorder_start(session_trace_path());
     keep_start(recorder_keep);
     uint64_t peak = plan->predicted.peak - min_u64(plan->profile.fixed, plan->predicted.peak);
-    if (shim.error || !store_prepare(plan) || !pager_start(peak))
+    if (shim.error || !pager_start(peak))
         return false;
 
     /* Registered after the driver's and the runtime's own, so that it runs before them. */
