@@ -100,7 +100,7 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return EXIT_TROUBLE;
     }
-    puts("| profile | steps | peak | limit | bound | plan | interval | farthest | LRU | CPU s | "
+    puts("| profile | steps | peak | limit | bound | plan | gap | farthest | LRU | CPU s | "
          "solver | reordered |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|--:|");
     struct totals totals = {0};
     bool good = argc > 2 || run_folder(argv[1], &totals);
