@@ -191,7 +191,7 @@ static double margin_for(const struct search *search, struct cut cut)
 /* Tries CUT, and then with its chunk halved, down to FINEST. */
 static void try_halving(struct search *search, struct cut cut, uint64_t finest)
 {
-    for (int strikes = 0; cut.chunk >= finest && may_halve(search, cut.chunk, strikes);
+    for (int strikes = 0; cut.chunk && cut.chunk >= finest && may_halve(search, cut.chunk, strikes);
          cut.chunk /= 2) {
         double best = search->predicted.ns, margin = margin_for(search, cut);
         double ns = try_cut(search, cut, margin);

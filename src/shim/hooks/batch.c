@@ -28,8 +28,8 @@ static CUresult issue_together(const struct batch *batch, size_t *failed)
 
 static bool has_peer_copy(const struct call *call, const struct batch *batch)
 {
-    if (!peer_copy_possible(call) || !batch->attributes || !batch->firsts ||
-        !batch->attribute_count)
+    if (!peer_copy_possible(call) || !batch->to || !batch->from || !batch->sizes ||
+        !batch->attributes || !batch->firsts || !batch->attribute_count)
         return false;
     for (size_t i = 0; i < batch->count; i++)
         if (peer_copy_needed(batch->to[i], batch->from[i]))

@@ -78,7 +78,7 @@ static CUresult issue_together(const struct batch *batch, size_t *failed)
 
 static bool has_peer_copy(const struct call *call, const struct batch *batch)
 {
-    for (size_t i = 0; peer_copy_possible(call) && i < batch->count; i++) {
+    for (size_t i = 0; peer_copy_possible(call) && batch->copies && i < batch->count; i++) {
         CUDA_MEMCPY3D box = box_of(&batch->copies[i]);
         if (peer_copy_needed_3d(&box))
             return true;
