@@ -17,6 +17,17 @@ skip() {
     exit 77
 }
 
+# slow: a test that FRUGAL_QUICK leaves out. rest_is_slow: it passes on what it has checked so far.
+slow() {
+    [[ ! ${FRUGAL_QUICK:-} ]] || skip "slow, and FRUGAL_QUICK is set"
+}
+
+rest_is_slow() {
+    [[ ${FRUGAL_QUICK:-} ]] || return 0
+    echo "SKIP the rest: slow, and FRUGAL_QUICK is set" >&2
+    exit 0
+}
+
 # The launchers load the shim ahead of a sanitizer's runtime, and programs exit without freeing.
 allow_cuda_under_asan() {
     export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0:handle_segv=0:protect_shadow_gap=0

@@ -3,6 +3,7 @@
 # shellcheck source=tests/cli/lib.sh
 . "$FRUGAL_SOURCE/tests/cli/lib.sh"
 
+slow
 expect 0 bash "$FRUGAL_SOURCE/plans/replan.sh" .
 advice="if that is meant, run 'make refresh-plans'"
 for profile in "$FRUGAL_SOURCE"/profiles/*.yaml; do

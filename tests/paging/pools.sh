@@ -24,10 +24,6 @@ near_twin() {
 }
 
 fewer_seeds 3
-near_twin snapshots
-near_twin train turns=2
-each_schedule replay -- paging train turns=2 layout=pool
-near_twin factor
 near_twin generate
 
 # Five times the tokens, gathered from other rows.
@@ -43,6 +39,22 @@ page -- paging generate layout=pool
 at_most 2 "$twin"
 each_schedule page -- paging generate layout=pool
 
+# A cache is 1% written, and all that is written fits. Nothing else crosses the link.
+sparse=(paging generate context=600)
+at_share 35 "${sparse[@]}"
+own_bytes=$((card[to-device] + card[to-host]))
+profile --ranges -- "${sparse[@]}"
+plan
+replay -- "${sparse[@]}"
+check "card[to-device] + card[to-host] == $own_bytes"
+check "card[in-place-read] + card[in-place-written] == 0"
+
+rest_is_slow
+near_twin snapshots
+near_twin train turns=2
+each_schedule replay -- paging train turns=2 layout=pool
+near_twin factor
+
 # A plan that knows less than they do is no slower for it.
 for name in generate snapshots factor; do
     at_share 50 paging $name layout=pool
@@ -57,13 +69,3 @@ for name in generate snapshots factor; do
     contains err 'frugal-profile --ranges'
     at_most 1.02 "$on_demand"
 done
-
-# A cache is 1% written, and all that is written fits. Nothing else crosses the link.
-sparse=(paging generate context=600)
-at_share 35 "${sparse[@]}"
-own_bytes=$((card[to-device] + card[to-host]))
-profile --ranges -- "${sparse[@]}"
-plan
-replay -- "${sparse[@]}"
-check "card[to-device] + card[to-host] == $own_bytes"
-check "card[in-place-read] + card[in-place-written] == 0"

@@ -4,6 +4,7 @@
 # shellcheck source=tests/shim/lib.sh
 . "${FRUGAL_SOURCE:?}/tests/shim/lib.sh"
 
+slow
 needs_software_driver "keep a virtual clock; the workload benchmark times a GPU"
 export SOFTGPU_CONTEXT=32KiB
 program=("$FRUGAL_BUILD/examples/cuda/cholesky" 8 64)

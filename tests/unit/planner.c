@@ -432,12 +432,10 @@ START_TEST(chunks_too_many_for_the_deadline_are_refused_unscheduled)
 int main(void)
 {
     TCase *cases = tcase_create("planner");
-    tcase_add_loop_test(cases, every_shape_comes_near_its_bound_and_beats_paging, 0, SHAPES);
     tcase_add_loop_test(cases, recorded_costs_keep_schedules_valid_and_bounds_true, 0, 4 * SHAPES);
     tcase_add_loop_test(cases, both_solvers_reach_the_optimum_of_the_exported_model, 0, SHAPES);
     tcase_add_loop_test(cases, the_steady_state_comes_near_the_optimum_of_its_exported_model, 0, 4);
     tcase_add_loop_test(cases, a_rolling_horizon_comes_near_the_whole_optimum, 0, 2);
-    tcase_add_test(cases, glpk_chooses_even_where_the_link_is_always_busy);
     tcase_add_test(cases, terminal_costs_make_up_for_a_short_horizon);
     tcase_add_loop_test(cases, the_solver_asked_for_chooses, 0, 4);
     tcase_add_loop_test(cases, branch_and_bound_evicts_whole_chunks, 0, SHAPES);
@@ -449,8 +447,13 @@ int main(void)
     tcase_add_test(cases, every_order_is_legal);
     tcase_add_loop_test(cases, reordering_helps_and_never_hurts, 0, 2);
     tcase_add_loop_test(cases, the_host_limit_holds_down_to_the_figure_given, 0, SHAPES);
-    tcase_add_test(cases, the_least_memory_for_a_slowdown_is_tight);
     tcase_add_test(cases, a_deadline_that_has_passed_still_gives_a_plan);
     tcase_add_test(cases, chunks_too_many_for_the_deadline_are_refused_unscheduled);
+    const char *quick = getenv("FRUGAL_QUICK");
+    if (!quick || !*quick) {
+        tcase_add_loop_test(cases, every_shape_comes_near_its_bound_and_beats_paging, 0, SHAPES);
+        tcase_add_test(cases, glpk_chooses_even_where_the_link_is_always_busy);
+        tcase_add_test(cases, the_least_memory_for_a_slowdown_is_tight);
+    }
     return unit_run("planner", cases);
 }
