@@ -17,15 +17,19 @@ skip() {
     exit 77
 }
 
-# slow: a test that FRUGAL_QUICK leaves out. rest_is_slow: it passes on what it has checked so far.
+# skip_rest WHY: the test passes on what it has checked so far.
+skip_rest() {
+    echo "SKIP the rest: $*" >&2
+    exit 0
+}
+
+# slow, rest_is_slow: FRUGAL_QUICK leaves out the test, or the rest of it.
 slow() {
     [[ ! ${FRUGAL_QUICK:-} ]] || skip "slow, and FRUGAL_QUICK is set"
 }
 
 rest_is_slow() {
-    [[ ${FRUGAL_QUICK:-} ]] || return 0
-    echo "SKIP the rest: slow, and FRUGAL_QUICK is set" >&2
-    exit 0
+    [[ ! ${FRUGAL_QUICK:-} ]] || skip_rest "slow, and FRUGAL_QUICK is set"
 }
 
 # The launchers load the shim ahead of a sanitizer's runtime, and programs exit without freeing.

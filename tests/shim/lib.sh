@@ -29,9 +29,7 @@ needs_software_driver() {
 
 # rest_needs_software_driver WHAT: on a GPU, the test passes on what it has checked so far.
 rest_needs_software_driver() {
-    on_gpu || return 0
-    echo "SKIP the rest: only the software driver can $1" >&2
-    exit 0
+    ! on_gpu || skip_rest "only the software driver can $1"
 }
 
 if on_gpu; then
