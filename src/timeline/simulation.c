@@ -207,12 +207,15 @@ static struct copy_event copy_prepare(const struct simulation *sim, uint32_t buf
     };
 }
 
-/* Where COPY overlaps the other engine's latest run of copies, both are slower. */
+/* Where COPY overlaps the other engine's latest run of copies, both are slower. What the other
+ * engine could still overlap of a run counts as the start of the next, so that no overlap is free.
+ */
 static void share_link(struct simulation *sim, struct copy_event *copy)
 {
     enum direction other = copy->direction == TO_HOST ? TO_DEVICE : TO_HOST;
-    if (copy->start > sim->engine[copy->direction])
-        sim->busy_since[copy->direction] = copy->start;
+    double *since = &sim->busy_since[copy->direction], idle = sim->engine[copy->direction];
+    if (copy->start > idle)
+        *since = copy->start - later(idle - later(*since, later(sim->now, sim->engine[other])), 0);
     double overlap =
         fmin(copy->end, sim->engine[other]) - later(copy->start, sim->busy_since[other]);
     if (overlap > 0) {
@@ -604,6 +607,9 @@ enum simulation_result simulation_step(struct simulation *sim)
 
     sim->now = step_needs_net(sim->profile, step) ? event.end : event.start;
     sim->totals.ns = sim->end = event.end;
+    /* A copy's end is not put off by later ones, so the run must last until they are paid for. */
+    if (link_duplex(sim->profile) > 0)
+        sim->totals.ns = later(sim->end, later(sim->engine[TO_DEVICE], sim->engine[TO_HOST]));
     sim->totals.baseline_ns += step->idle_ns;
     sim->totals.baseline_ns += step->ns;
     event.stall = event.start - due;

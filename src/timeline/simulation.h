@@ -58,7 +58,7 @@ struct simulation {
     double now;           /* the previous step's start, or its end if it ran under the safety net */
     double end;           /* the previous step's end */
     double engine[2];     /* when each copy engine is free, by enum direction */
-    double busy_since[2]; /* when each last went from idle to copying */
+    double busy_since[2]; /* the start of each one's latest run of copies */
     double engine_before[2]; /* `engine`, without the moves since the previous step */
     double unmapper;         /* when the host is free to unmap */
     double mapper;           /* and to map what was fetched */
@@ -150,13 +150,27 @@ static inline double host_map_chunks_ns(const struct profile *profile, uint64_t 
            profile_host_map_ns(profile, bytes - (chunks - 1) * granule);
 }
 
-/* Whether no move can use the engine for DIRECTION during STEP: it is a copy of the program's own,
- * works in place or is unvouched. */
+/* Whether STEP takes both engines: it works in place or is unvouched. */
+static inline bool step_stops_link(const struct profile *profile, const struct step *step)
+{
+    return step->derived.in_place || step_needs_net(profile, step);
+}
+
+/* Whether no move can use the engine for DIRECTION during STEP, as during a copy of the program's
+ * own. */
 static inline bool step_takes_engine(const struct profile *profile, const struct step *step,
                                      enum direction direction)
 {
-    return step->derived.in_place || step_needs_net(profile, step) ||
+    return step_stops_link(profile, step) ||
            step->kind == (direction == TO_DEVICE ? STEP_TO_DEVICE : STEP_TO_HOST);
+}
+
+/* A P such that in any run the copies one way, and P times those the other way, take no longer than
+ * the run does outside the steps that stop the link. docs/planner.md has the proof. */
+static inline double link_duplex(const struct profile *profile)
+{
+    return fmin(
+        1, fmin(profile->link[TO_DEVICE].duplex_penalty, profile->link[TO_HOST].duplex_penalty));
 }
 
 static inline double later(double a, double b)

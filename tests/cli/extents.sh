@@ -124,6 +124,29 @@ contains out "ns: $((1010 + 150)),"
 check 0 cross.yaml 300 'moves: [{before: 1, offload: 0}, {before: 3, offload: 1},
   {before: 3, prefetch: 0}, {before: 3, offload: 2}]'
 contains out "ns: $((1010 + 125 + 100 + 25 / 4)),"
+# The prefetch pays for the first offload, though a second run of them has begun since.
+profile gap.yaml '' "$(seq -f '{id: %g, bytes: 100}' -s , 0 2)" <<'END'
+- {name: fill, ns: 10, writes: [0, 1, 2]}
+- {name: wait, ns: 1000}
+- {name: turn, ns: 120, writes: [2]}
+- {name: use, ns: 0, reads: [0]}
+END
+sed -i 's/1e9}/1e9, duplex-penalty: 1}/g' gap.yaml
+check 0 gap.yaml 300 'moves: [{before: 1, offload: 0}, {before: 3, offload: 1},
+  {before: 3, offload: 2}, {before: 3, prefetch: 0}]'
+contains out "ns: $((1010 + 300)),"
+
+# Where the directions take turns, the bound counts both: an iteration swaps 100 bytes twice.
+for _ in 1 2 3 4 5 6; do
+    printf -- '- {name: %s, ns: 1, writes: [%s]}\n' a 0 b 1
+done | profile turns.yaml '' "$(seq -f '{id: %g, bytes: 100}' -s , 0 1)"
+sed -i 's/1e9}/1e9, duplex-penalty: 1}/g' turns.yaml
+for solver in first-order glpk; do
+    plan turns.yaml --limit 100 --solver $solver
+    bound=$(figure bound-ns plan.yaml)
+    holds "$bound >= 0.99 * (100 + 10 * 200) && $bound <= $(figure ns plan.yaml)"
+done
+holds "$(figure bound-ns <(sed -n '/^loop:/,$p' plan.yaml)) == 400 && $(iteration_ns) >= 400"
 
 # Streaming three arrays at half their size costs the link's time for the other half, and no move.
 {

@@ -200,7 +200,7 @@ static void print_link(uint64_t *random, const char *before, const char *after)
         printf("%s: {bytes-per-second: %" PRIu32 "e8", direction ? ", to-host" : "link: {to-device",
                1 + random_below(random, 30));
         printf(", latency-ns: %" PRIu32, random_below(random, 3) * 20);
-        printf(", duplex-penalty: %g}", random_below(random, 3) / 4.0);
+        printf(", duplex-penalty: %g}", (double[]){0, 0.25, 0.5, 1, 1, 2}[random_below(random, 6)]);
     }
     printf("}%s\n", after);
 }

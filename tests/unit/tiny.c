@@ -25,6 +25,7 @@ struct state {
     size_t pool_count;
     uint32_t step;
     double now, end, engine[2];
+    double run[2]; /* how long each engine's latest run of copies is */
 };
 
 static void generate_once(uint64_t *random, struct profile *profile)
@@ -73,6 +74,22 @@ void tiny_generate(uint64_t seed, struct plan *plan)
     }
 }
 
+void tiny_add_penalties(uint64_t seed, struct plan *plan)
+{
+    static const double penalties[] = {0.1, 0.3, 0.6, 1, 1, 1, 2.5};
+    for (int direction = 0; direction < 2; direction++)
+        plan->profile.link[direction].duplex_penalty =
+            penalties[random_below(&seed, ARRAY_COUNT(penalties))];
+    double shorter = 1 << 2 * random_below(&seed, 4);
+    for (size_t step = 0; step < plan->profile.step_count; step++)
+        plan->profile.steps[step].ns /= shorter;
+}
+
+static bool has_penalties(const struct profile *profile)
+{
+    return profile->link[0].duplex_penalty > 0 && profile->link[1].duplex_penalty > 0;
+}
+
 static struct state begin(const struct plan *plan, uint64_t chunk)
 {
     const struct profile *profile = &plan->profile;
@@ -118,6 +135,36 @@ static const struct use *find_use(const struct profile *profile, uint32_t step, 
     return NULL;
 }
 
+/* The part of DIRECTION's latest run that a copy the other way can still overlap. */
+static double open_run(const struct state *state, enum direction direction)
+{
+    double from = fmax(state->now, state->engine[!direction]);
+    return fmax(fmin(state->run[direction], state->engine[direction] - from), 0);
+}
+
+/* Returns the end of a copy of NS. */
+static double copy(struct state *state, enum direction direction, double start, double ns)
+{
+    const struct link *link = state->profile->link;
+    double *other = &state->engine[!direction];
+    double overlap = fmin(start + ns, *other) - fmax(start, *other - state->run[!direction]);
+    state->run[direction] = open_run(state, direction);
+    if (overlap > 0) {
+        ns += overlap * link[direction].duplex_penalty;
+        *other += overlap * link[!direction].duplex_penalty;
+        state->run[!direction] += overlap * link[!direction].duplex_penalty;
+    }
+    state->run[direction] += ns;
+    return state->engine[direction] = start + ns;
+}
+
+static double run_ns(const struct state *state)
+{
+    return has_penalties(state->profile)
+               ? fmax(state->end, fmax(state->engine[0], state->engine[1]))
+               : state->end;
+}
+
 static bool move(struct state *state, size_t index, enum direction direction)
 {
     const struct profile *profile = state->profile;
@@ -130,9 +177,9 @@ static bool move(struct state *state, size_t index, enum direction direction)
     if (direction == TO_DEVICE || !piece->clean) {
         double seconds = (double)(piece->granules * profile->device.granularity) /
                          profile->link[direction].bytes_per_second;
-        piece->ready = fmax(fmax(state->now, piece->ready), state->engine[direction]) +
-                       profile->link[direction].latency_ns + seconds * 1e9;
-        state->engine[direction] = piece->ready;
+        double start = fmax(fmax(state->now, piece->ready), state->engine[direction]);
+        piece->ready =
+            copy(state, direction, start, profile->link[direction].latency_ns + seconds * 1e9);
     }
     if (direction == TO_HOST) {
         piece->clean = true;
@@ -186,7 +233,7 @@ double tiny_simulate(const struct plan *plan)
         if (!run_step(&state))
             return INFINITY;
     }
-    return state.end;
+    return run_ns(&state);
 }
 
 /* The steps still to come, after any fetch that one of them is already waiting for. */
@@ -199,7 +246,7 @@ static double least_end(const struct state *state)
                 end = fmax(end, state->pieces[index].ready);
         end += state->profile->steps[step].ns;
     }
-    return end;
+    return fmax(end, run_ns(state));
 }
 
 static bool twins(const struct piece *a, const struct piece *b)
@@ -225,6 +272,8 @@ static bool seen_before(const struct state *state, bool fetching)
     double now = state->now;
     uint64_t hash = mix_in(mix_in(2 * state->step + fetching, now), state->end);
     hash = mix_in(mix_in(hash, fmax(now, state->engine[0])), fmax(now, state->engine[1]));
+    if (has_penalties(state->profile))
+        hash = mix_in(mix_in(hash, open_run(state, TO_DEVICE)), open_run(state, TO_HOST));
     for (size_t at = 0; at < state->pool_count; at++)
         hash = mix_in(hash, fmax(now, state->pool[at]));
     for (size_t index = 0; index < state->piece_count; index++) {
@@ -237,14 +286,14 @@ static bool seen_before(const struct state *state, bool fetching)
     return found;
 }
 
-/* Tries every sequence of offloads and then of prefetches before each step. An offload loses
- * nothing by going ahead of a prefetch of another chunk. */
+/* Tries every sequence of offloads and then of prefetches before each step. Without penalties, an
+ * offload loses nothing by going ahead of a prefetch of another chunk. */
 static void explore(const struct state *state, bool fetching, double *best)
 {
     if (least_end(state) >= *best * (1 - 1e-12) || seen_before(state, fetching))
         return;
     if (state->step == state->profile->step_count) {
-        *best = state->end;
+        *best = run_ns(state);
         return;
     }
     struct state next = *state;

@@ -11,11 +11,15 @@
 /* A profile with unequal link rates, and a limit from its minimum to just under its peak. */
 void tiny_generate(uint64_t seed, struct plan *plan);
 
+/* Gives each direction of PLAN's link a duplex penalty, which is often 1. It mostly shortens the
+ * steps too, so that the link is busy. */
+void tiny_add_penalties(uint64_t seed, struct plan *plan);
+
 /* PLAN's time, or INFINITY if it is invalid. Its moves are sorted by place. */
 double tiny_simulate(const struct plan *plan);
 
 /* The least time of any plan for PLAN's profile and limit, if that is less than KNOWN_NS; or
- * else KNOWN_NS. */
+ * else KNOWN_NS. With penalties, it tries only plans whose offloads come first before each step. */
 double tiny_optimum(const struct plan *plan, double known_ns);
 
 #endif

@@ -11,6 +11,7 @@ void costs_init(struct costs *costs, const struct problem *problem)
 {
     *costs = (struct costs){
         .problem = problem,
+        .duplex = link_duplex(problem->profile),
         .slowness = xcalloc(problem->interval_count, sizeof *costs->slowness),
         .slack = xcalloc(problem->stage_count, sizeof *costs->slack),
     };

@@ -28,6 +28,7 @@ struct cost_terms {
 struct costs {
     const struct problem *problem;
     double rate[2];       /* nanoseconds a byte, by enum direction */
+    double duplex;        /* the share of a copy's time that it takes from the other direction */
     float (*slowness)[2]; /* by interval and direction: its bytes' time, as a multiple of that */
     double *slack;        /* by place: the stage's `slack`, less the margin */
 };

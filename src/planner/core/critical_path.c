@@ -108,12 +108,16 @@ double critical_path_ns(const struct costs *costs, const struct share *shares, s
             timed_from = engines.now;
         engines_run(&engines, costs, loads, wait_longest, causes + lap * count);
     }
+    double ns = problem->periodic
+                    ? (engines.now - timed_from) / TIMED_LAPS
+                    : engines.now + (pass_of(costs).backwards ? problem->stages[0].idle_ns : 0);
+    double link_ns = fmax(engines.link[TO_DEVICE], engines.link[TO_HOST]);
     struct path path = {.step = true};
-    for (size_t lap = laps; waits && lap-- > problem->periodic;)
+    for (size_t lap = laps; waits && link_ns <= ns && lap-- > problem->periodic;)
         trace_back(costs, causes + lap * count, &path, waits);
+    for (size_t place = 0; waits && link_ns > ns && place < count; place++)
+        waits[2 * place].ns[WAIT_LACK] = fmaxf(causes[place].ns[WAIT_LACK], 0);
     free(causes);
     free(loads);
-    if (problem->periodic)
-        return (engines.now - timed_from) / TIMED_LAPS;
-    return engines.now + (pass_of(costs).backwards ? problem->stages[0].idle_ns : 0);
+    return fmax(ns, link_ns);
 }

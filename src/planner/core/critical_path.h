@@ -1,5 +1,6 @@
 /* The model's time for given evictions: the longest path through the compute engine and the two
- * copy engines. It takes one pass over the steps and intervals. */
+ * copy engines, or with a duplex penalty the link's total work if that is more. It takes one pass
+ * over the steps and intervals. */
 #ifndef FRUGAL_PLANNER_CORE_CRITICAL_PATH_H
 #define FRUGAL_PLANNER_CORE_CRITICAL_PATH_H
 
@@ -29,6 +30,7 @@ struct engines {
     double out;     /* when the offloads so far end */
     double in;      /* when the fetches so far end, if each ran as early as memory allowed */
     double evicted; /* bytes */
+    double link[2]; /* by enum direction, with a duplex penalty: its total in the last pass */
 };
 
 /* The points in each step at which an engine may have to wait. */
@@ -36,6 +38,7 @@ enum wait_point {
     WAIT_OUT,  /* offloads wait for the previous step; the second delay is always 0 */
     WAIT_STEP, /* the step waits for memory, or for a fetch */
     WAIT_IN,   /* later fetches wait for memory that the step holds, or that offloads do */
+    WAIT_LACK, /* the link's totals pay for memory that it lacks; the second delay is always 0 */
     /* Only in a step whose uses may stay: */
     WAIT_ROOM, /* for memory that it lacks; the second delay is always 0 */
     WAIT_LINK, /* past its own time, for its reads in place, or for its writes */
@@ -62,6 +65,12 @@ static inline uint32_t pass_place(struct pass pass, uint32_t count, uint32_t tur
     return pass.backwards ? count - 1 - turn : turn;
 }
 
+/* What the link's totals pay for each byte that STAGE lacks. */
+static inline double lack_ns(const struct costs *costs, const struct stage *stage)
+{
+    return costs->rate[TO_DEVICE] + costs->rate[TO_HOST] + stage->dearest_ns;
+}
+
 /* Takes ENGINES through every step once: the model's constraints, as a recurrence. LOADS has an
  * entry for each place and one after them. Memory that a step lacks counts as a copy out and back,
  * and as the dearest bytes in place, which is never less than making room would cost. */
@@ -73,6 +82,7 @@ static inline void engines_run(struct engines *engines, const struct costs *cost
     const uint32_t count = costs->problem->stage_count;
     const double rate_in = costs->rate[pass.in], rate_out = costs->rate[pass.out];
     struct engines at = *engines;
+    at.link[TO_DEVICE] = at.link[TO_HOST] = 0;
     for (uint32_t turn = 0; turn < count; turn++) {
         uint32_t place = pass_place(pass, count, turn), entry = place + pass.backwards;
         const struct stage *stage = &stages[place];
@@ -96,6 +106,13 @@ static inline void engines_run(struct engines *engines, const struct costs *cost
         at.in += stage->takes_engine[pass.in] ? ns : in_place[pass.in];
         double held = at.now - room * rate_in - at.in;
         at.in += wait(context, place, WAIT_IN, held, held + pass.coupling * (at.out - at.now));
+        if (costs->duplex <= 0)
+            continue;
+        double both = stage_stopped_ns(stage) +
+                      wait(context, place, WAIT_LACK, -room * lack_ns(costs, stage), 0);
+        for (enum direction way = TO_DEVICE; way <= TO_HOST; way++)
+            at.link[way] +=
+                both + in_place[way] + loads[entry].ns[way] + costs->duplex * loads[entry].ns[!way];
     }
     *engines = at;
 }

@@ -19,6 +19,7 @@ static void list_stages(struct problem *problem)
             .ns = step->ns,
             .idle_ns = step->idle_ns,
             .slack = (int64_t)(problem->capacity - live[place]),
+            .stops_link = step_stops_link(profile, step),
         };
         /* In another order, other buffers may be live. */
         for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++)

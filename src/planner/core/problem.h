@@ -35,6 +35,7 @@ struct stage {
     uint64_t evictable;   /* the sizes of the intervals that are open */
     uint64_t fresh;       /* bytes used for the first time */
     bool takes_engine[2]; /* by enum direction: no move runs that way during it */
+    bool stops_link;      /* the link has ended all moves before it, and has none during it */
     bool may_stay;        /* some of its uses may */
     float dearest_ns;     /* the most that a byte of those takes the link */
 };
@@ -71,6 +72,12 @@ void problem_free(struct problem *problem);
 static inline const struct stay *problem_stay(const struct problem *problem, uint32_t index)
 {
     return problem->stays && problem->stays[index].allowed ? &problem->stays[index] : NULL;
+}
+
+/* The time of STAGE that neither direction of the link has for moves, apart from work in place. */
+static inline double stage_stopped_ns(const struct stage *stage)
+{
+    return stage->stops_link && !stage->may_stay ? stage->ns : 0;
 }
 
 /* What the work on a problem grows with. */

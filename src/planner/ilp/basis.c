@@ -17,6 +17,7 @@ void basis_init(struct basis *basis, const struct problem *problem)
 {
     basis->checkpoints = xcalloc(instant_count(problem), sizeof *basis->checkpoints);
     basis->intervals = xcalloc(problem->interval_count, sizeof *basis->intervals);
+    basis->link_rows[TO_DEVICE] = basis->link_rows[TO_HOST] = GLP_BS;
     for (uint32_t index = 0; index < problem->interval_count; index++)
         basis->intervals[index] = (struct interval_status){
             .rows = {[CLEAN_ROW] = GLP_NS,
@@ -52,6 +53,7 @@ static void restore(glp_prob *program, void (*set)(glp_prob *, int, int), const 
 void basis_save(struct basis *basis, const struct model *model)
 {
     glp_prob *program = model->matrix.program;
+    save(program, glp_get_row_stat, model->link_rows, 2, basis->link_rows);
     for (uint32_t index = 0; index < model->checkpoint_count; index++) {
         const struct checkpoint *point = &model->checkpoints[index];
         struct checkpoint_status *status = &basis->checkpoints[point->instant];
@@ -83,6 +85,7 @@ void basis_restore(const struct basis *basis, struct model *model)
 {
     glp_prob *program = model->matrix.program;
     struct checkpoint_status status = {.rows = {GLP_BS, GLP_BS}};
+    restore(program, glp_set_row_stat, model->link_rows, 2, basis->link_rows);
     for (uint32_t index = model->checkpoint_count; index--;) {
         const struct checkpoint *point = &model->checkpoints[index];
         const struct checkpoint_status *saved = &basis->checkpoints[point->instant];

@@ -9,6 +9,7 @@
 struct basis {
     struct checkpoint_status *checkpoints; /* by instant */
     struct interval_status *intervals;
+    uint8_t link_rows[2];
 };
 
 /* The basis in which nothing is evicted, which is dual feasible in any model. */

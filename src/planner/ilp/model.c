@@ -55,6 +55,32 @@ static double free_copying(const struct model *model, enum direction direction, 
     return speed(model, direction) * ns / model->unit_ns;
 }
 
+static void add_link_rows(struct model *model)
+{
+    const struct problem *problem = model->costs->problem;
+    double ns = problem->baseline_ns;
+    for (uint32_t place = 0; place < problem->stage_count; place++)
+        ns -= stage_stopped_ns(&problem->stages[place]);
+    for (enum direction way = TO_DEVICE; way <= TO_HOST; way++) {
+        const char *name = !model->named ? "" : way == TO_HOST ? "link_out" : "link_in";
+        int row = model->link_rows[way] =
+            matrix_add_row(&model->matrix, name, GLP_UP, fmax(ns, 0) / model->unit_ns);
+        for (uint32_t index = 0; index < model->checkpoint_count; index++)
+            matrix_add_term(&model->matrix, row, model->checkpoints[index].columns[STALL], -1);
+    }
+}
+
+/* Each byte of COLUMN counts as BYTES that DIRECTION's engine copies by the checkpoint of ROW. */
+static void add_copy(struct model *model, int row, int column, enum direction direction,
+                     double bytes)
+{
+    matrix_add_term(&model->matrix, row, column, bytes);
+    for (enum direction way = TO_DEVICE; row && way <= TO_HOST; way++)
+        matrix_add_term(&model->matrix, model->link_rows[way], column,
+                        bytes / speed(model, direction) *
+                            (way == direction ? 1 : model->costs->duplex));
+}
+
 /* The memory row says how queued + ahead + free has changed since the checkpoint before, which
  * keeps each interval to two terms. The first one gives the sum itself. */
 static void add_checkpoint(struct model *model, size_t instant)
@@ -161,8 +187,8 @@ static int add_eviction(struct model *model, uint32_t index, enum interval_colum
         matrix, interval_name(model, kind == COPIED ? "copied" : "dropped", index).text, 0,
         (double)interval->size / model->unit_bytes);
     if (kind == COPIED)
-        matrix_add_term(matrix, row_at(model, interval->open, OUT_ROW), column, slowness[TO_HOST]);
-    matrix_add_term(matrix, row_at(model, interval->close, IN_ROW), column, slowness[TO_DEVICE]);
+        add_copy(model, row_at(model, interval->open, OUT_ROW), column, TO_HOST, slowness[TO_HOST]);
+    add_copy(model, row_at(model, interval->close, IN_ROW), column, TO_DEVICE, slowness[TO_DEVICE]);
     free_memory(model, column, interval->open, interval->close);
     return model->intervals[index].columns[kind] = column;
 }
@@ -244,9 +270,10 @@ static void add_stay(struct model *model, uint32_t index)
     for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
         bool out = direction == TO_HOST;
         double time = stay->byte_ns[direction] / model->costs->rate[TO_DEVICE];
-        matrix_add_term(matrix, row_at(model, stay->place + out, out ? OUT_ROW : IN_ROW), column,
-                        -costs_spared(model->costs, index, direction));
+        add_copy(model, row_at(model, stay->place + out, out ? OUT_ROW : IN_ROW), column, direction,
+                 -costs_spared(model->costs, index, direction));
         matrix_add_term(matrix, end->rows[out ? WRITES_ROW : READS_ROW], column, time);
+        matrix_add_term(matrix, model->link_rows[direction], column, time);
         if (stall_is_free(model, end, direction))
             matrix_add_term(matrix, end->rows[out ? OUT_ROW : IN_ROW], column,
                             time * speed(model, direction));
@@ -308,6 +335,8 @@ void model_build(struct model *model, const struct costs *costs, const struct se
     }
     for (uint32_t index = 0; index < model->checkpoint_count; index++)
         link_checkpoint(model, index);
+    if (costs->duplex > 0)
+        add_link_rows(model);
     add_intervals(model);
 }
 

@@ -42,6 +42,7 @@ struct model {
     struct checkpoint *checkpoints;
     uint32_t checkpoint_count;
     uint32_t *checkpoint_of; /* by place: the first at or after the step's start */
+    int link_rows[2];        /* by enum direction, with a duplex penalty: its total for the run */
     struct interval_entries *intervals;
     bool *beside_stay; /* by interval */
     bool named;

@@ -193,7 +193,7 @@ static void add_copies(struct unrolled *unrolled, const struct moves *moves, uin
 
 struct stopwatch {
     uint32_t from; /* the last step before the timed ones */
-    double start;
+    double start, end;
     uint64_t host;
     uint64_t moved[2];
     double chunks;
@@ -212,6 +212,7 @@ static void watch_step(void *context, const struct step_event *event)
     struct stopwatch *watch = context;
     if (event->place == watch->from)
         watch->start = event->end;
+    watch->end = event->end;
     if (event->place > watch->from)
         watch->host = max_u64(watch->host, event->host);
 }
@@ -243,7 +244,7 @@ bool cycle_simulate(const struct iteration *iteration, const struct plan_loop *l
                                    &(struct timeline_observer){watch_step, watch_copy, &watch},
                                    &predicted, fault);
     if (valid)
-        *cost = (struct cycle_cost){round((predicted.ns - watch.start) / timed),
+        *cost = (struct cycle_cost){round((watch.end - watch.start) / timed),
                                     watch.host + idle_evicted,
                                     {watch.moved[0] / timed, watch.moved[1] / timed},
                                     watch.chunks + (double)(unrolled.plan.profile.step_count +

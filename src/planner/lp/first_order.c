@@ -36,6 +36,7 @@ struct path_strategy {
     struct strategy2 out;  /* the engine's own backlog, or the previous step */
     struct strategy3 step; /* the previous step, the wait for memory, or the wait for a fetch */
     struct strategy3 in;   /* the engine's own backlog, or memory held by the step or by offloads */
+    struct strategy2 lack; /* whether the link's totals pay for memory that the step lacks */
 };
 
 /* What else lengthens a stage whose uses may stay, and what the paths then charge those uses. */
@@ -68,6 +69,7 @@ struct first_order {
     struct costs costs;
     unsigned round;
     double fade, least_path_regret;
+    struct strategy3 longest; /* a path, or the link's total in one direction or the other */
     struct path_strategy *paths;
     struct decision *decisions;
     struct in_place_path *in_place_paths; /* these two only if some use may stay */
@@ -156,9 +158,10 @@ static inline double learn_path(void *context, uint32_t place, enum wait_point p
 {
     struct first_order *game = context;
     struct path_strategy *strategy = &game->paths[place];
-    if (point == WAIT_OUT || point == WAIT_ROOM)
-        return strategy2_learn(point == WAIT_OUT ? &strategy->out
-                                                 : &game->in_place_paths[place].room,
+    if (point == WAIT_OUT || point == WAIT_LACK || point == WAIT_ROOM)
+        return strategy2_learn(point == WAIT_OUT    ? &strategy->out
+                               : point == WAIT_LACK ? &strategy->lack
+                                                    : &game->in_place_paths[place].room,
                                first, game->fade, game->least_path_regret);
     return strategy3_learn(point == WAIT_STEP ? &strategy->step
                            : point == WAIT_IN ? &strategy->in
@@ -174,7 +177,7 @@ static double price_in_place(struct first_order *game, uint32_t place, double la
     struct in_place_path *path = &game->in_place_paths[place];
     for (enum direction direction = TO_DEVICE; direction <= TO_HOST; direction++) {
         double price =
-            lasting * path->link.share[direction] +
+            game->longest.share[direction] + lasting * path->link.share[direction] +
             (game->problem->stages[place].takes_engine[direction] ? 0 : engines[direction]);
         path->prices[false][direction] = price;
         path->prices[true][direction] += weight * (price - path->prices[true][direction]);
@@ -188,7 +191,9 @@ static void set_prices(struct first_order *game, double weight)
     const struct pass pass = pass_of(&game->costs);
     const struct stage *stages = game->problem->stages;
     const uint32_t count = game->problem->stage_count;
-    double out = 0, in = 0, memory = 0, constant = pass.backwards ? stages[0].idle_ns : 0;
+    const double *totals = game->longest.share, link = totals[TO_DEVICE] + totals[TO_HOST];
+    double out = 0, in = 0, memory = 0;
+    double constant = pass.backwards ? (1 - link) * stages[0].idle_ns : 0;
     for (uint32_t turn = count; turn--;) {
         uint32_t place = pass_place(pass, count, turn), entry = place + pass.backwards;
         const struct stage *stage = &stages[place];
@@ -196,18 +201,18 @@ static void set_prices(struct first_order *game, double weight)
         double held = in * path->in.share[0], backed_up = in * path->in.share[1];
         in = positive(in - held - backed_up);
         out += backed_up * pass.coupling;
-        double step = positive(1 - in - out);
+        double step = positive(1 - link - in - out);
         double lasting = step + (stage->takes_engine[pass.out] ? out : 0) +
                          (stage->takes_engine[pass.in] ? in : 0);
-        double lacking = 0;
+        double lacking = link * path->lack.share * lack_ns(&game->costs, stage);
         if (stage->may_stay) {
             double engines[2];
             engines[pass.in] = in;
             engines[pass.out] = out;
             lasting -= price_in_place(game, place, lasting, engines, weight);
-            lacking = step * game->in_place_paths[place].room.share * stage->dearest_ns;
+            lacking += step * game->in_place_paths[place].room.share * stage->dearest_ns;
         }
-        constant += stage->ns * lasting;
+        constant += stage->ns * lasting + link * stage_stopped_ns(stage);
 
         double crowded = step * path->step.share[0], starved = step * path->step.share[1];
         double byte = (held + backed_up) * game->costs.rate[pass.in] +
@@ -219,11 +224,12 @@ static void set_prices(struct first_order *game, double weight)
         out = out + crowded > NEGLIGIBLE ? out + crowded : 0;
 
         struct price *price = &game->prices[entry], *mean = &game->mean_prices[entry];
-        price->engine[pass.in] = in;
-        price->engine[pass.out] = out;
+        for (enum direction way = TO_DEVICE; way <= TO_HOST; way++) {
+            price->engine[way] =
+                (way == pass.in ? in : out) + totals[way] + game->costs.duplex * totals[!way];
+            mean->engine[way] += weight * (price->engine[way] - mean->engine[way]);
+        }
         price->memory = memory;
-        mean->engine[pass.in] += weight * (in - mean->engine[pass.in]);
-        mean->engine[pass.out] += weight * (out - mean->engine[pass.out]);
         mean->memory += weight * (memory - mean->memory);
         out -= out * path->out.share;
     }
@@ -306,7 +312,11 @@ static void play_round(struct first_order *game, unsigned played)
     double weight = 5 / (played + 5.0);
     game->fade = round * round / (round * round + WARM_UP_ROUNDS);
     play_intervals(game, weight);
-    engines_run(&(struct engines){0}, &game->costs, game->loads, learn_path, game);
+    struct engines ends = {0};
+    engines_run(&ends, &game->costs, game->loads, learn_path, game);
+    if (game->costs.duplex > 0)
+        strategy3_learn(&game->longest, ends.link[TO_DEVICE] - ends.now,
+                        ends.link[TO_HOST] - ends.now, game->fade, game->least_path_regret);
     set_prices(game, weight);
     answer_prices(game, game->prices, true);
 }
