@@ -211,7 +211,8 @@ static enum placement_outcome place_partly(struct working_set *set,
     return PLACED;
 }
 
-/* Maps what the call does not want on the device but may reach. */
+/* Maps what the call does not want on the device but may reach. The driver does that for
+ * managed memory. */
 static void map_the_rest(struct working_set *set)
 {
     set->in_place = 0;
@@ -220,8 +221,9 @@ static void map_the_rest(struct working_set *set)
         if (!operand_is_whole(operand) || buffer_is_mapped(operand->buffer))
             continue;
         BUFFER_EACH_CHUNK (chunk, operand->buffer) {
-            if (!place_is_mapped(chunk->place))
-                residency_map_in_place(chunk, chunk->left_in != demand.stamp, CAUSE_DEMAND);
+            bool unused = chunk->left_in != demand.stamp;
+            if (!place_is_mapped(chunk->place) && !(unused && chunk->owner->managed))
+                residency_map_in_place(chunk, unused, CAUSE_DEMAND);
         }
     }
 }
