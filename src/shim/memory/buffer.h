@@ -20,6 +20,7 @@ enum place {
 
 /* A managed buffer's chunk, as far as the shim's own calls go: see mover/migrate.h. */
 struct migration {
+    struct fence last_work;   /* behind the last call that had it as a part of its buffer */
     struct fence after;       /* its queued move waits for this */
     enum direction direction; /* of that move */
     uint8_t moves;            /* queued, or under way */
@@ -126,7 +127,7 @@ struct paged_buffer {
 
     /* The pager's. */
     struct fences users;
-    struct fence last_work; /* stands for them if it is managed */
+    struct fence last_work; /* if it is managed: behind the last call that had it whole */
     struct fence freed_at;  /* in stream order; passed after a plain free */
     uint32_t pins;          /* on all its chunks at once */
     uint64_t device_bytes, in_place_bytes;

@@ -61,6 +61,12 @@ void step_add_managed_range(struct live_step *step, struct address_range range);
 
 void step_clear_managed(struct live_step *step);
 
+/* The managed operands and then the plain ones. SET is the working set of EACH. */
+#define STEP_EACH_OPERAND(each, set, step)                                                         \
+    for (struct working_set * (set) = step_managed(step); (set);                                   \
+         (set) = (set) == &(step)->working_set ? NULL : &(step)->working_set)                      \
+        WORKING_SET_EACH (each, set)
+
 static inline bool step_runs_kernels(const struct live_step *step)
 {
     return step->name && (step->kind == STEP_KERNEL || (step->kind == STEP_GRAPH && !step->nodes));

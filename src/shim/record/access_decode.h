@@ -7,7 +7,8 @@
 
 static inline uint64_t access_table_bytes(const struct access_table *table)
 {
-    return sizeof *table + table->granules * sizeof(struct granule_marks);
+    return sizeof *table + table->granules * sizeof(struct granule_marks) +
+           table->spans * sizeof(struct access_span);
 }
 
 /* Writes nothing if the kernel showed no access to any buffer, so its step keeps whole buffers. It

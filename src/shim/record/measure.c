@@ -37,7 +37,7 @@ struct space {
 static struct {
     struct space *on_device, *on_host;
     unsigned pending;
-    CUdeviceptr lowest, highest; /* of all the buffers so far */
+    CUdeviceptr lowest, highest; /* of all the plain buffers so far */
 } tables;
 
 /* What the calling thread took for its latest step. */
@@ -46,13 +46,15 @@ static _Thread_local uint32_t my_step = NO_STEP;
 
 void measure_allocate(const struct paged_buffer *buffer)
 {
+    if (buffer->managed)
+        return;
     tables.lowest = tables.highest ? min_u64(tables.lowest, buffer->address) : buffer->address;
     tables.highest = max_u64(tables.highest, buffer->address + buffer->size);
 }
 
 void measure_free(const struct paged_buffer *buffer)
 {
-    if (tables.pending)
+    if (tables.pending && !buffer->managed)
         access_decode_remember(buffer, (uint32_t)shim.stats->steps);
 }
 
@@ -169,10 +171,10 @@ static void add_passed(struct space *space, const struct paged_buffer *buffer, e
             (struct passed){pointer, buffer->size, buffer->id, kind};
 }
 
-static void note_operands(const struct live_step *step, struct space *space)
+static void note_operands(struct live_step *step, struct space *space)
 {
     space->passed_count = 0;
-    WORKING_SET_EACH (operand, &step->working_set) {
+    STEP_EACH_OPERAND (operand, set, step) {
         const struct paged_buffer *buffer = operand->buffer;
         add_passed(space, buffer, operand->unseen_map ? PASSED_SUSPECT : PASSED_PLAINLY,
                    operand->unseen_map);
@@ -185,27 +187,66 @@ static void note_operands(const struct live_step *step, struct space *space)
     }
 }
 
-void measure_prepare(const struct live_step *step)
+static int by_address(const void *left, const void *right)
+{
+    return compare_u64(((const struct access_span *)left)->address,
+                       ((const struct access_span *)right)->address);
+}
+
+/* Managed buffers lie anywhere, so each has a span. Returns the spans, malloc'd, and their number
+ * and size in HEADER; or fails the shim. */
+static struct access_span *list_spans(struct access_table *header)
+{
+    const struct paged_buffer *first = arena.managed ? arena.all : NULL, *buffer;
+    size_t count = 1;
+    for (buffer = first; buffer; buffer = buffer->all_next)
+        count += buffer->managed;
+    struct access_span *spans = calloc(count, sizeof *spans);
+    if (!spans) {
+        shim_have_memory(false);
+        return NULL;
+    }
+    *header = (struct access_table){.spans = 1, .shift = arena.shift};
+    spans[0] = (struct access_span){tables.lowest, tables.highest - tables.lowest, 0, SPAN_PLAIN};
+    for (buffer = first; buffer; buffer = buffer->all_next)
+        if (buffer->managed)
+            spans[header->spans++] =
+                (struct access_span){buffer->address, buffer->live.bytes, 0, buffer->id};
+    qsort(spans, count, sizeof *spans, by_address);
+    for (struct access_span *span = spans; span < spans + count; span++) {
+        span->offset = header->granules * shim.granularity;
+        header->granules += (uint32_t)(round_up(span->bytes, shim.granularity) >> arena.shift);
+    }
+    return spans;
+}
+
+static bool take_tables(const struct live_step *step, uint64_t bytes)
+{
+    if (!(my_device = take_on_device(step->tracked, bytes)))
+        return false;
+    my_device->open = true;
+    if (!(my_host = take_on_host(bytes)))
+        return false;
+    my_host->open = true;
+    my_host->step = my_step = step->number;
+    tables.pending++;
+    return true;
+}
+
+void measure_prepare(struct live_step *step)
 {
     /* The thread's last step failed before it reached the driver. */
     if (my_step != NO_STEP)
         close_tables(my_device->used);
-    struct access_table header = {
-        .base = tables.lowest,
-        .granules = (uint32_t)((tables.highest - tables.lowest) / shim.granularity),
-        .shift = (uint32_t)__builtin_ctzll(shim.granularity)};
-    uint64_t bytes = access_table_bytes(&header);
-    if (!(my_device = take_on_device(step->tracked, bytes)))
-        return;
-    my_device->open = true;
-    if (!(my_host = take_on_host(bytes)))
-        return;
-    my_host->open = true;
-    my_host->step = my_step = step->number;
-    tables.pending++;
-    note_operands(step, my_host);
-    memset(my_host->host, 0, bytes);
-    *my_host->host = header;
+    struct access_table header;
+    struct access_span *spans = list_spans(&header);
+    if (spans && take_tables(step, access_table_bytes(&header))) {
+        note_operands(step, my_host);
+        memset(my_host->host, 0, access_table_bytes(&header));
+        *my_host->host = header;
+        memcpy(access_spans(my_host->host), spans, header.spans * sizeof *spans);
+    }
+    free(spans);
 }
 
 void measure_before(const struct live_step *step)

@@ -11,7 +11,7 @@ void measure_allocate(const struct paged_buffer *buffer);
 void measure_free(const struct paged_buffer *buffer);
 
 /* Finds a table for the kernel STEP, before its working set is pinned. May wait. */
-void measure_prepare(const struct live_step *step);
+void measure_prepare(struct live_step *step);
 
 /* Around the driver's call, in the same thread. */
 void measure_before(const struct live_step *step);

@@ -16,7 +16,7 @@ DEVICE void mark(access_table *table, uint64_t last, uint32_t sectors, uint32_t 
 {
     if (last >> table->shift >= table->granules)
         return;
-    granule_marks *marks = reinterpret_cast<granule_marks *>(table + 1) + (last >> table->shift);
+    granule_marks *marks = access_marks(table) + (last >> table->shift);
     if (flags & FLAG_READ && sectors)
         atomicAdd(&marks->sectors[0], sectors);
     if (flags & FLAG_WRITE && sectors)
@@ -32,7 +32,8 @@ DEVICE void mark_bulk(void *data, uint64_t address, uint32_t bytes, uint32_t fla
     access_table *table = static_cast<access_table *>(data);
     if (!table)
         return;
-    for (uint64_t at = address - table->base, end = at + bytes, last; at < end; at = last + 1) {
+    for (uint64_t at = access_offset(table, address), end = at + bytes, last; at < end;
+         at = last + 1) {
         last = min(end - 1, at | ((1U << table->shift) - 1));
         mark(table, last, last / SECTOR_BYTES - at / SECTOR_BYTES + 1, flags);
     }
@@ -53,8 +54,8 @@ DEVICE void mark_lane(void *data, uint64_t address, uint32_t bytes, uint32_t fla
     access_table *table = static_cast<access_table *>(data);
     if (!table || !bytes)
         return;
-    uint64_t last = address - table->base + bytes - 1;
     uint32_t active = __activemask(), later, kind = flags & (FLAG_READ | FLAG_WRITE);
+    uint64_t last = access_offset(table, address) + bytes - 1;
     asm("mov.u32 %0, %%lanemask_gt;" : "=r"(later));
     uint32_t in_sector = __match_any_sync(active, last / SECTOR_BYTES << 2 | kind);
     uint32_t in_granule = __match_any_sync(active, last >> table->shift << 2 | kind);
@@ -104,8 +105,8 @@ PATCH frugal_tensor_load(void *data, uint64_t, const uint64_t *map, uint32_t, ui
     access_table *table = static_cast<access_table *>(data);
     if (!table)
         return SUCCESS;
-    uint64_t granule = (*map - table->base) >> table->shift;
+    uint64_t granule = access_offset(table, *map) >> table->shift;
     if (granule < table->granules)
-        reinterpret_cast<granule_marks *>(table + 1)[granule].starts_map = 1;
+        access_marks(table)[granule].starts_map = 1;
     return SUCCESS;
 }
