@@ -68,18 +68,20 @@ void first_run_free(struct paged_buffer *buffer)
 
 /* Whether STEP is EARLIER again, which may be NULL. Stale arguments come and go, so buffers count
  * only for a kernel that was MEASURED. */
-static bool follow(const struct live_step *step, const struct step *earlier, bool measured)
+static bool follow(struct live_step *step, const struct step *earlier, bool measured)
 {
     const char *name = step->name->text;
-    size_t count = measured ? step->working_set.count : 0;
-    if (!shim_have_memory(ARRAY_RESERVE(arguments, argument_capacity, count)))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        arguments[i] = &step->working_set.items[i].buffer->live;
+    size_t count = 0;
+    STEP_EACH_OPERAND (operand, set, step) {
+        if (!shim_have_memory(ARRAY_RESERVE(arguments, argument_capacity, count + 1)))
+            return false;
+        if (measured)
+            arguments[count++] = &operand->buffer->live;
+    }
     bool on_plan = follower_step(
         follower, &(struct launch_view){step->signature, name, {arguments, count}, 0});
     /* The pager would give up the stored copies of all of a buffer that is said to be written. */
-    WORKING_SET_EACH (operand, &step->working_set) {
+    STEP_EACH_OPERAND (operand, set, step) {
         operand->buffer->live.written = false;
     }
     if (!earlier)
@@ -97,7 +99,9 @@ static void apply_footprint(struct live_step *step, struct paged_buffer *buffer,
                             const struct use *use)
 {
     const struct footprint *footprint = use->footprint;
-    struct working_set *set = &step->working_set;
+    struct working_set *set = step_set_for(step, buffer);
+    if (!set)
+        return;
     struct operand *operand = working_set_find(set, buffer);
     bool moved = operand && !footprint->hidden && !operand_has_offsets(operand, footprint);
     if (moved)
@@ -136,8 +140,8 @@ bool first_run_step(struct live_step *step)
         }
     }
 
-    WORKING_SET_EACH (operand, &step->working_set) {
-        working_set_narrow(&step->working_set, operand, NULL, false);
+    STEP_EACH_OPERAND (operand, set, step) {
+        working_set_narrow(set, operand, NULL, false);
     }
     for (const struct use *use = uses; use < uses + earlier->use_count; use++)
         if (use->footprint->range_count)

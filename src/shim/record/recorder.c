@@ -314,8 +314,6 @@ void recorder_allocate(struct paged_buffer *buffer, struct name *site)
     trace_write(TRACE_BUFFER, &(union trace_record){
                                   .buffer = {buffer->live.bytes, buffer->address, number_of(site),
                                              buffer->piece.segment, buffer->managed}});
-    if (buffer->managed)
-        return;
     if (shim.settings->measure)
         measure_allocate(buffer);
     else if (shim.settings->ranges)
@@ -325,8 +323,6 @@ void recorder_allocate(struct paged_buffer *buffer, struct name *site)
 void recorder_free(struct paged_buffer *buffer)
 {
     write_number(TRACE_FREE, buffer->id);
-    if (buffer->managed)
-        return;
     measure_free(buffer);
     first_run_free(buffer);
 }
@@ -416,9 +412,7 @@ void recorder_step(struct live_step *step)
                                          .nodes = step->nodes,
                                          .node = step->node,
                                          .synchronized = atomic_exchange(&synchronized, false)}});
-    /* --ranges measures nothing of managed buffers. */
-    if (!shim.settings->measure)
-        write_working_set(step, step_managed(step));
+    write_working_set(step, step_managed(step));
     write_working_set(step, &step->working_set);
     if (recorder_checks_reach())
         write_reach(step);

@@ -14,9 +14,9 @@ void narrow_add_hidden(const struct advisor *advisor, struct live_step *step)
     }
 }
 
-void narrow_to_footprints(struct working_set *set, bool speculates)
+void narrow_to_footprints(struct live_step *step, bool speculates)
 {
-    WORKING_SET_EACH (operand, set) {
+    STEP_EACH_OPERAND (operand, set, step) {
         const struct expected_footprint *touched = &operand->buffer->live.touched;
         if (touched->known)
             working_set_narrow(set, operand, &touched->footprint,

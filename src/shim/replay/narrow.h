@@ -12,7 +12,7 @@ void narrow_add_hidden(const struct advisor *advisor, struct live_step *step);
 
 /* After that: narrows each operand to its footprint. Only if the plan SPECULATES may the kernel run
  * while the rest moves. */
-void narrow_to_footprints(struct working_set *set, bool speculates);
+void narrow_to_footprints(struct live_step *step, bool speculates);
 
 /* After advisor_step: leaves on the host the chunks that the plan has the kernel use there. */
 void narrow_in_place(const struct advisor *advisor, struct live_step *step);

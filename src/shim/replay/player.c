@@ -317,17 +317,13 @@ static void count_step(const struct live_step *step, bool on_plan)
 
 void player_step(struct live_step *step)
 {
-    struct working_set *set = &step->working_set;
-    const struct working_set *managed = step_managed(step);
-    size_t count = managed->count + set->count;
+    size_t count = step_managed(step)->count + step->working_set.count, listed = 0;
     if (!is_following() ||
         !shim_have_memory(ARRAY_RESERVE(player.arguments, player.argument_capacity, count)))
         return;
-    for (size_t i = 0; i < count; i++) {
-        const struct operand *operand =
-            i < managed->count ? &managed->items[i] : &set->items[i - managed->count];
-        player.arguments[i] = &operand->buffer->live;
-        player.arguments[i]->offsets = (struct offsets){operand->offsets, operand->offset_count};
+    STEP_EACH_OPERAND (operand, set, step) {
+        operand->buffer->live.offsets = (struct offsets){operand->offsets, operand->offset_count};
+        player.arguments[listed++] = &operand->buffer->live;
     }
     struct launch_view launch = {
         step->signature, step->name->text, {player.arguments, count}, step->bytes};
@@ -342,10 +338,10 @@ void player_step(struct live_step *step)
         narrow_passing(player.advisor);
         return;
     }
-    if (set->unvouched)
+    if (step->working_set.unvouched)
         narrow_add_hidden(player.advisor, step);
     if (player.plan.profile.ranges)
-        narrow_to_footprints(set, player.plan.speculate);
+        narrow_to_footprints(step, player.plan.speculate);
     narrow_in_place(player.advisor, step);
 }
 
