@@ -235,11 +235,25 @@ static double slowdown_if_sparse(const struct plan *plan, const struct request *
     return gains ? slowdown : INFINITY;
 }
 
+/* Whether some kernel seems to touch only part of the managed buffers that it is passed. Nothing
+ * but --ranges samples those, so what the other kernels touch is not known either. */
+static bool touches_managed_in_part(const struct plan *plan)
+{
+    const struct profile *profile = &plan->profile;
+    for (uint32_t step = 0; step < profile->step_count; step++)
+        for (uint32_t i = 0; i < profile->steps[step].use_count; i++)
+            if (profile->buffers[step_use(profile, step, i).buffer].managed &&
+                causes_touches_part(profile, step, plan->limit))
+                return true;
+    return false;
+}
+
 static void offer_ranges(const struct plan *plan, const struct request *request)
 {
     double lost = is_slow(plan) ? stalls_of_partial_kernels(plan) : 0;
     bool partial = lost > RANGES_SHARE * plan->predicted.ns;
     double sparse = is_slow(plan) && !partial ? slowdown_if_sparse(plan, request) : INFINITY;
+    double slower = 1 - 1 / slowdown_of(plan);
     char *command = ranges_command(&plan->profile);
     if (partial)
         message("try     --ranges may save up to %.0f%% of the run, which is lost by kernels that "
@@ -250,6 +264,11 @@ static void offer_ranges(const struct plan *plan, const struct request *request)
                 "that seem to touch very little of them: %s",
                 summary_ratio(sparse, 1).text, plan->loop.steps ? "each iteration" : "the run",
                 command);
+    else if (slower > RANGES_SHARE && touches_managed_in_part(plan))
+        message(
+            "try     --ranges may save up to %.0f%% of %s, since managed buffers are prefetched "
+            "whole, and some kernels seem to touch only part of them: %s",
+            ceil(100 * slower), plan->loop.steps ? "each iteration" : "the run", command);
     else if (stalls_unmeasured(plan).in_run)
         message("try     measuring what the kernels cost in place, for one figure and a proof: %s",
                 command);

@@ -144,15 +144,10 @@ static void add_buffer(struct assembly *assembly, const union trace_record *reco
     assembly->buffers_seen++;
 }
 
-/* The driver keeps no clean copy of managed memory, so every use of it counts as a write. */
 static void add_use(struct assembly *assembly, const struct trace_use *use)
 {
     struct profile *profile = assembly->profile;
-    if (assembly->buffers[use->buffer].managed &&
-        !step_is_transfer(&profile->steps[profile->step_count - 1]))
-        xcheck(profile_add_use(profile, assembly->live[use->buffer], true));
-    else
-        footprints_add_use(&assembly->footprints, use);
+    footprints_add_use(&assembly->footprints, use);
     if (use->subdivided && assembly->live[use->buffer] != NOT_LISTED)
         profile->buffers[assembly->live[use->buffer]].subdivided = true;
 }

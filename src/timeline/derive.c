@@ -25,7 +25,7 @@ struct deriver {
     size_t touched_count;
     bool *written; /* by extent: by some step so far */
     bool *on_host; /* by extent: a kernel has had it in place since it was last on the device */
-    bool *partial; /* by buffer: some kernel gets only part of it */
+    bool *partial; /* by buffer: it is plain, and some kernel gets only part of it */
     size_t in_place_count, in_place_capacity; /* of the extents' `in_place_uses` */
     uint32_t step;
 };
@@ -127,7 +127,8 @@ static void touch_footprint(struct deriver *deriver, struct use use)
         touch_range(deriver, use.buffer, &use.footprint->ranges[i]);
     skip_unwritten(deriver, from);
     bool whole = deriver->touched_count - from == starts[use.buffer + 1] - starts[use.buffer];
-    if (!step_is_transfer(&deriver->plan->profile.steps[deriver->step]))
+    const struct profile *profile = &deriver->plan->profile;
+    if (!step_is_transfer(&profile->steps[deriver->step]) && !profile->buffers[use.buffer].managed)
         deriver->partial[use.buffer] |= !whole;
 }
 

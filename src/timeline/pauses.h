@@ -1,8 +1,8 @@
 /* The pauses in which a guarded buffer's mappings change.
  *
- * A buffer is guarded if some kernel gets only part of it. It stays mapped whole, on the device or
- * the host, under every kernel that is passed it, so its chunks are remapped between those kernels.
- * A GUARD is a number from 1 to GUARD_COUNT; more buffers than that share them. */
+ * A plain buffer is guarded if some kernel gets only part of it. It stays mapped whole, on the
+ * device or the host, under every kernel that is passed it, so its chunks are remapped between
+ * those kernels. A GUARD is a number from 1 to GUARD_COUNT; more buffers than that share them. */
 #ifndef FRUGAL_TIMELINE_PAUSES_H
 #define FRUGAL_TIMELINE_PAUSES_H
 

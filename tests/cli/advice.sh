@@ -74,6 +74,15 @@ for ns in 1 1000; do
     holds "$(grep -c -- '--ranges may give about 1.000× for each iteration' err) == ($ns == 1)"
 done
 
+# Nothing else measures managed buffers, so one such kernel is reason enough if the plan is slow.
+for managed in true false; do
+    sed "s/granularity: 1KiB/&, bandwidth: 100GB/; s/{id: 2,/& managed: $managed,/
+         s/name: update, ns: 1000/name: edge, ns: 1/" 'my run.yaml' >managed.yaml
+    expect 0 frugal-plan --limit 24KiB --effort 0 managed.yaml
+    [[ $managed == true ]] && offers=contains || offers=lacks
+    "$offers" err '--ranges may save up to 9[0-9]% of each iteration, since managed buffers'
+done
+
 # A long start-up does not excuse a slow iteration.
 expect 0 frugal-plan --slowdown 5 --effort 0 'my run.yaml'
 contains out '^limit: 40960$'

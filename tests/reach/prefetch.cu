@@ -55,7 +55,7 @@ static void check_on_host(const std::vector<Array> &arrays)
 }
 
 /* With says=advice|parts|whole, the program places its memory itself. With waits=1, it goes on
- * until there is a file go-on. */
+ * until there is a file go-on. With part=N, kernels touch only the first Nth of each array. */
 static void sweep()
 {
     std::vector<Array> arrays = new_arrays();
@@ -75,7 +75,9 @@ static void sweep()
         for (Array &array : arrays) {
             if (option("small", 0))
                 small.stir();
-            array.stir();
+            Change change = array.stirring();
+            change.count /= option("part", 1);
+            CUDA(LAUNCH(update, 0, array.data, array.expect(change)));
             if (option_is("says", "whole"))
                 CUDA(cudaMemPrefetchAsync(array.data, array.bytes(), host, 0, 0));
         }

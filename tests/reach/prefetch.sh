@@ -57,6 +57,34 @@ shares_the_limit() {
     stayed_on_plan
 }
 
+# With --ranges only what kernels touch is prefetched, and the rest is left to fault.
+moves_parts() {
+    local program=(prefetch sweep blocks=2 room=4 "$@") whole
+    planned "${program[@]}" part=2
+    on_full_card replay -- "${program[@]}" part=2
+    whole=${card[to-device]}
+    on_full_card with_ranges "${program[@]}" part=2
+    contains profile.yaml "traffic: \[\{buffer: 7, read: $block, written: $block\}"
+    on_full_card replay -- "${program[@]}" part=2
+    stayed_on_plan
+    check "card[managed-faults] == 0 && 2 * card[to-device] < $whole"
+    check "${card[cuMemAdvise]:-0} == 0"
+    on_full_card plain "${program[@]}"
+    on_full_card replay -- "${program[@]}"
+    check "card[managed-faults] > 0"
+}
+
+# The host has written the table, and the driver keeps no copy of what kernels read of it.
+measures_reads() {
+    planned prefetch linked room=4
+    with_ranges prefetch linked room=4
+    local last="\[\[$((block - granule)), $granule\]\]"
+    contains profile.yaml "buffer: 8, reads: $last, writes: $last"
+    contains profile.yaml "\{buffer: 8, read: [0-9]+\}"
+    on_full_card replay -- prefetch linked room=4
+    check "card[managed-faults] == 0"
+}
+
 leaves_room_for_small() {
     planned prefetch sweep "$@"
     on_full_card replay -- prefetch sweep "$@"
@@ -193,6 +221,7 @@ right_under_any_plan() {
 
 each_case spares_faults < <(printf '%s\n' 0 1)
 each_case shares_the_limit < <(printf '%s\n' plain=2 plain=6)
+each_case moves_parts < <(printf '%s\n' plain=0 plain=3)
 each_case leaves_room_for_small <<<small=1
 each_case leaves_it_to_the_program < <(printf 'sweep says=%s\n' advice parts)
 SOFTGPU_DEVICES=2 each_case leaves_it_to_the_program <<<two-devices
@@ -201,7 +230,8 @@ each_case passes_a_gate < <(printf '%s\n' plain=0 plain_last=4)
 each_case is_learned < <(printf '%s\n' plain=0 plain=3)
 each_case is_right <<<reset
 for once in yields_to_plain stays_in_place respects_a_prefetch keeps_what_is_selected \
-    fetches_hidden_arrays counts_on_a_full_card follows_to_another_device survives_refusals; do
+    fetches_hidden_arrays measures_reads counts_on_a_full_card follows_to_another_device \
+    survives_refusals; do
     each_case "$once" <<<''
 done
 each_case right_under_any_plan < <(seq -f program=%g "${FRUGAL_SEEDS:-4}" && echo threads=2)

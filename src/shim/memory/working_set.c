@@ -156,7 +156,8 @@ void working_set_add_range(struct working_set *set, struct address_range range, 
 
 static bool takes_hints(const struct operand *operand)
 {
-    return operand && operand->reach != REACH_PARTS && shim.card->in_place;
+    return operand && operand_is_whole(operand) &&
+           (shim.card->in_place || operand->buffer->managed);
 }
 
 void working_set_narrow(struct working_set *set, struct operand *operand,
@@ -178,7 +179,7 @@ void working_set_narrow(struct working_set *set, struct operand *operand,
 void working_set_use_in_place(struct working_set *set, struct operand *operand, uint32_t first,
                               uint32_t count)
 {
-    if (takes_hints(operand))
+    if (takes_hints(operand) && shim.card->in_place)
         add_part(set, operand, PART_IN_PLACE, first * shim.chunk, count * shim.chunk);
 }
 

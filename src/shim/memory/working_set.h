@@ -82,17 +82,19 @@ struct operand *working_set_find(const struct working_set *set, struct paged_buf
 bool operand_has_offsets(const struct operand *operand, const struct footprint *footprint);
 
 /* Hints that a kernel needs only FOOTPRINT of OPERAND on the device; NULL stands for nothing.
- * The other chunks are mapped where they are, so a wrong footprint only costs time. Calls add up.
+ * The other chunks are mapped where they are, or if managed are left to fault, so a wrong footprint
+ * only costs time. Calls add up.
  *
  * With MAY_OVERLAP the kernel runs while other chunks of the buffer are copied. Those are read-only
  * meanwhile, so allow it only if the kernel's writes to the buffer are known to be in FOOTPRINT.
  *
- * Does nothing for a copy's operand, or if the device cannot work in place. */
+ * Does nothing for a copy's operand, or for a plain one if the device cannot work in place. */
 void working_set_narrow(struct working_set *set, struct operand *operand,
                         const struct footprint *footprint, bool may_overlap);
 
 /* Hints that a kernel should use COUNT chunks of OPERAND from FIRST where they are, even if that
- * is the host. They may pass the buffer's end. Does nothing in the same cases. */
+ * is the host. They may pass the buffer's end. Does nothing for a copy's operand, or if the device
+ * cannot work in place. */
 void working_set_use_in_place(struct working_set *set, struct operand *operand, uint32_t first,
                               uint32_t count);
 

@@ -202,7 +202,8 @@ void migrate_request(struct chunk *chunk, const struct move_request *request)
     if (request->to != ON_DEVICE && !migration->on_device)
         return;
     migration->direction = request->to == ON_DEVICE ? TO_DEVICE : TO_HOST;
-    migration->after = chunk->owner->last_work;
+    migration->after =
+        fence_passed(migration->last_work) ? chunk->owner->last_work : migration->last_work;
     DL_APPEND(migrator.engines[migration->direction].queue, chunk);
     count_move(chunk, +1);
     pthread_cond_signal(&requested[migration->direction]);

@@ -10,7 +10,7 @@
 static bool is_moving(const struct working_set *set)
 {
     WORKING_SET_EACH (operand, set) {
-        if (operand_is_whole(operand) && operand->buffer->jobs)
+        if (operand->reach == REACH_WHOLE && operand->buffer->jobs)
             return true;
     }
     WORKING_SET_EACH_PART (part, set) {
@@ -66,7 +66,13 @@ void managed_release(const struct live_step *step, struct fence used)
 {
     const struct working_set *set = step_managed(step);
     WORKING_SET_EACH (operand, set) {
-        operand->buffer->last_work = used;
+        if (operand->reach == REACH_WHOLE)
+            operand->buffer->last_work = used;
         residency_touch(operand->buffer);
+    }
+    WORKING_SET_EACH_PART (part, set) {
+        PART_EACH_CHUNK (chunk, set, part) {
+            chunk->migration.last_work = used;
+        }
     }
 }
