@@ -211,8 +211,8 @@ static enum placement_outcome place_partly(struct working_set *set,
     return PLACED;
 }
 
-/* Maps what the call does not want on the device but may reach. The driver does that for
- * managed memory. */
+/* Maps what the call does not want on the device but may reach. Managed memory is left to fault,
+ * unless the recorder is about to scan all of it, which would push out what the call does want. */
 static void map_the_rest(struct working_set *set)
 {
     set->in_place = 0;
@@ -222,7 +222,8 @@ static void map_the_rest(struct working_set *set)
             continue;
         BUFFER_EACH_CHUNK (chunk, operand->buffer) {
             bool unused = chunk->left_in != demand.stamp;
-            if (!place_is_mapped(chunk->place) && !(unused && chunk->owner->managed))
+            bool may_fault = unused && chunk->owner->managed && !shim.records;
+            if (!place_is_mapped(chunk->place) && !may_fault)
                 residency_map_in_place(chunk, unused, CAUSE_DEMAND);
         }
     }
