@@ -74,6 +74,17 @@ moves_parts() {
     check "card[managed-faults] > 0"
 }
 
+# The scans for pointers read all of a pool, and must not leave its kernels to fault.
+times_parts_of_pools() {
+    local program=(prefetch sweep arrays=2 blocks=8 part=8 room=4) roomy_ns
+    planned "${program[@]}"
+    roomy_ns=$(figure baseline-ns plan.yaml)
+    on_full_card with_ranges "${program[@]}"
+    check "100 * $(figure baseline-ns plan.yaml) <= 110 * $roomy_ns"
+    on_full_card replay -- "${program[@]}"
+    check "card[managed-faults] == 0 && report[to-host] == 0"
+}
+
 # The host has written the table, and the driver keeps no copy of what kernels read of it.
 measures_reads() {
     planned prefetch linked room=4
@@ -231,7 +242,7 @@ each_case is_learned < <(printf '%s\n' plain=0 plain=3)
 each_case is_right <<<reset
 for once in yields_to_plain stays_in_place respects_a_prefetch keeps_what_is_selected \
     fetches_hidden_arrays measures_reads counts_on_a_full_card follows_to_another_device \
-    survives_refusals; do
+    times_parts_of_pools survives_refusals; do
     each_case "$once" <<<''
 done
 each_case right_under_any_plan < <(seq -f program=%g "${FRUGAL_SEEDS:-4}" && echo threads=2)
