@@ -39,6 +39,7 @@
 #include "shim/stream/streams.h"
 
 #define DEFAULT_CHUNK_GRANULES 32
+#define LEAST_CHUNKS 32
 #define MOST_DEVICE_CHANGES 16
 
 static bool is_primary;
@@ -78,18 +79,23 @@ static void set_limit(void)
     stats->highest_limit = max_u64(stats->highest_limit, limit);
 }
 
-/* A step holds whole chunks, so in a small budget they must be small too; and smaller still if a
- * plan is to be made with them. */
+/* A step holds whole chunks, so in a small budget they must be small too. A power of two divides
+ * most buffers evenly, so that their handles serve each other. */
+static uint64_t default_chunk(void)
+{
+    uint64_t chunk = DEFAULT_CHUNK_GRANULES * shim.granularity;
+    while (chunk > shim.granularity && chunk > residency_budget() / LEAST_CHUNKS)
+        chunk /= 2;
+    return chunk;
+}
+
 static void set_chunk(void)
 {
-    uint64_t chunks = shim.settings->learn ? 32 : 8;
-    uint64_t granules =
-        min_u64(residency_budget() / shim.granularity / chunks, DEFAULT_CHUNK_GRANULES);
     shim.chunk = player_start();
     if (!shim.chunk)
         shim.chunk = round_up(shim.settings->chunk, shim.granularity);
     if (!shim.chunk)
-        shim.chunk = max_u64(granules, 1) * shim.granularity;
+        shim.chunk = default_chunk();
     /* No chunk can use more than the card, whatever a file says. */
     shim.chunk = min_u64(shim.chunk, round_up(shim.card->memory, shim.granularity));
 }
