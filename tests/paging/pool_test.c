@@ -60,6 +60,26 @@ START_TEST(merges_handles_too_many_to_join)
 }
 END_TEST
 
+START_TEST(merges_device_handles_that_are_often_joined)
+{
+    enum location location = _i ? AT_HOST : AT_DEVICE;
+    struct handle handles[] = {{.size = 1, .location = location},
+                               {.size = 3, .location = location}};
+    struct handle_pool pool = {0};
+    handle_pool_give(&pool, &handles[0]);
+    handle_pool_give(&pool, &handles[1]);
+    int merges = 0;
+    for (int turn = 0; turn < 170; turn++) {
+        struct supply supply = handle_pool_choose(&pool, 4, 4, 4);
+        ck_assert_uint_eq(supply.count, 2);
+        merges += supply.action == SUPPLY_RELEASE;
+        handle_pool_give(&pool, handle_pool_take(&pool, &supply));
+    }
+    ck_assert_int_eq(merges, location == AT_DEVICE ? 10 : 0);
+    handle_pool_clear(&pool);
+}
+END_TEST
+
 START_TEST(keeps_a_handle_that_a_digest_still_reads)
 {
     static struct tracked_stream digests;
@@ -78,5 +98,6 @@ void add_pool_tests(TCase *cases)
     shim.granularity = 1;
     tcase_add_loop_test(cases, chooses, 0, ARRAY_COUNT(choices));
     tcase_add_test(cases, merges_handles_too_many_to_join);
+    tcase_add_loop_test(cases, merges_device_handles_that_are_often_joined, 0, 2);
     tcase_add_test(cases, keeps_a_handle_that_a_digest_still_reads);
 }

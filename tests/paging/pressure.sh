@@ -10,7 +10,7 @@ at_share 100 paging varied
 same frugal-run --limit auto -- paging varied
 check "card[peak] <= peak * 5 / 4"
 
-# Varied sizes that repeat come to need no new handles.
+# Varied sizes do not split the handles ever finer, and few are created to prevent that.
 limit=$((peak / 2))
 # shellcheck disable=SC2034 # read by check
 declare -A warm
@@ -20,7 +20,8 @@ for turns in 100 200; do
     ((turns == 200)) || load warm card.yaml
 done
 really_paged
-check "card[cuMemCreate] == warm[cuMemCreate]"
+check "card[cuMemMap] <= warm[cuMemMap] * 205 / 100"
+check "card[cuMemCreate] - warm[cuMemCreate] <= (card[cuMemMap] - warm[cuMemMap]) / 16"
 
 # Page-locked memory follows the part that does not fit.
 at_share 90 paging reread
@@ -53,7 +54,8 @@ contains err '^frugal-run: .*waited in vain for room'
 
 # Threads that wait for each other's room learn that the host is full, and do not evict for ever.
 rivals() {
-    FRUGAL_LOG=debug SOFTGPU_HOST_CAPACITY=1100KiB same frugal-run --limit 256KiB -- paging rivals
+    FRUGAL_LOG=debug SOFTGPU_HOST_CAPACITY=1100KiB same frugal-run --limit 256KiB \
+        --chunk 28KiB -- paging rivals
     contains err '^frugal-run: out of host memory'
     holds "$(grep -c 'to make room$' err) <= 200"
 }

@@ -14,6 +14,14 @@ bool backing_unmap(struct handle *backing)
     return !backing;
 }
 
+void backing_release(struct handle *backing)
+{
+    for (struct handle *rest; backing; backing = rest) {
+        rest = backing->rest;
+        handle_release(backing);
+    }
+}
+
 bool backing_protect(const struct handle *backing)
 {
     while (backing && handle_protect(backing))

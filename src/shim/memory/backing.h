@@ -11,6 +11,7 @@ bool backing_map(struct handle *backing, CUdeviceptr address);
 bool backing_unmap(struct handle *backing);
 bool backing_protect(const struct handle *backing);
 bool backing_give_alias(struct handle *backing);
+void backing_release(struct handle *backing);
 
 /* Whether each handle is blank, and what makes it so or not. */
 bool backing_is_blank(const struct handle *backing);

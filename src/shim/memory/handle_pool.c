@@ -1,6 +1,9 @@
 #include "shim/memory/handle_pool.h"
 
 #define FEW_HANDLES 48
+/* A handle is merged away for each so many extra mappings that joins have cost. Releasing it, and
+ * the split that may undo that, cost about four. */
+#define MERGE_PRICE 16
 
 /* How many of the first COUNT idle handles have at most SIZE bytes. */
 static size_t count_up_to(const struct handle_pool *pool, size_t count, uint64_t size)
@@ -56,6 +59,17 @@ static struct supply release(const struct handle_pool *pool, uint64_t excess,
     return (struct supply){.action = SUPPLY_WAIT};
 }
 
+/* A host handle takes far longer to create than to map. */
+static bool should_merge(const struct handle_pool *pool, const struct supply *joined)
+{
+    bool should = joined->count > 1 && pool->extra_mappings >= MERGE_PRICE;
+    for (size_t i = 0; should && i < joined->count; i++) {
+        const struct handle *handle = pool->idle[joined->items[i]];
+        should = handle->location == AT_DEVICE && fence_passed(handle->digested);
+    }
+    return should;
+}
+
 struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, uint64_t total,
                                  uint64_t ceiling)
 {
@@ -72,12 +86,18 @@ struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, 
         joined.bytes += pool->idle[joined.items[--joined.count]]->size;
     if (total + joined.bytes > ceiling)
         return release(pool, total + joined.bytes - ceiling, &joined);
-    return joined.bytes ? (struct supply){.action = SUPPLY_CREATE, .bytes = joined.bytes} : joined;
+    if (joined.bytes)
+        return (struct supply){.action = SUPPLY_CREATE, .bytes = joined.bytes};
+    if (should_merge(pool, &joined))
+        joined.action = SUPPLY_RELEASE;
+    return joined;
 }
 
 struct handle *handle_pool_take(struct handle_pool *pool, const struct supply *supply)
 {
     struct handle *backing = NULL;
+    pool->extra_mappings +=
+        ((int64_t)supply->count - 1) * (supply->action == SUPPLY_TAKE ? 1 : -MERGE_PRICE);
     for (size_t i = 0; i < supply->count; i++) {
         size_t index = supply->items[i];
         struct handle *handle = pool->idle[index];

@@ -1,8 +1,9 @@
 /* The idle handles at one location, and how to make a chunk's backing from them.
  *
  * Creating and releasing a handle cost about as much as copying it. So a backing joins idle handles
- * of other sizes, and a handle is released only to make a smaller or larger one. The sizes soon
- * settle on a mix that serves a repeating program with no more of either. */
+ * of other sizes, and a handle is released only to make a smaller or larger one. Small handles end
+ * up in chunks that stay, and more are split off. That would go on until all were small, so joins
+ * are merged at a rate that follows what they cost. */
 #ifndef FRUGAL_SHIM_MEMORY_HANDLE_POOL_H
 #define FRUGAL_SHIM_MEMORY_HANDLE_POOL_H
 
@@ -15,6 +16,7 @@ struct handle_pool {
     struct handle **idle; /* smallest first */
     size_t count, capacity;
     uint64_t idle_bytes;
+    int64_t extra_mappings; /* of joins, less the price of the merges since */
 };
 
 /* The next thing to do for a backing. It is valid until the pool changes. */

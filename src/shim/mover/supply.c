@@ -187,7 +187,7 @@ static void supply_device(struct job *job)
     else if (supply.action == SUPPLY_CREATE)
         create_on_device(supply.bytes);
     else if (supply.action == SUPPLY_RELEASE)
-        handle_release(handle_pool_take(&mover.device_pool, &supply));
+        backing_release(handle_pool_take(&mover.device_pool, &supply));
     else if (job->chunk)
         hand_over(job, handle_pool_take(&mover.device_pool, &supply));
     else
