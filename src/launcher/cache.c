@@ -102,8 +102,8 @@ void cache_note_end(const char *folder, const struct process *process)
     const struct learning *learning = &process->learning;
     if (!process->status.faulted || (!process->status.planned && !learning->is_barred))
         return;
-    char *bar = xformat(CACHE_FAULTED, folder, learning->job);
-    char *plan = xformat(CACHE_PLAN, folder, learning->job, learning->followed);
+    char *bar = xformat(CACHE_FAULTED, folder, learning->place.job);
+    char *plan = xformat(CACHE_PLAN, folder, learning->place.job, learning->followed);
     struct output output;
     if (learning->is_barred) {
         unlink(bar);

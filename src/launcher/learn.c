@@ -5,16 +5,15 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/output.h"
+#include "base/size.h"
 #include "base/xalloc.h"
-#include "frontend/host.h"
-#include "frontend/summary.h"
-#include "frontend/validate.h"
+#include "format/plan.h"
 #include "launcher/cache.h"
 #include "launcher/outputs.h"
+#include "launcher/planning.h"
 #include "launcher/results.h"
 #include "launcher/watch.h"
-#include "planner/core/problem.h"
-#include "planner/extent/extent.h"
 
 #define ENOUGH_ITERATIONS 4
 /* A fast program does many more before the launcher looks, and they would only take time to plan.
@@ -24,8 +23,6 @@
  * such a loop makes the next look four times as far. */
 #define FITTING_ITERATIONS 32
 #define MOST_FRUITLESS 8
-/* The search then ends with the best plan so far. */
-#define PLANNING_SECONDS 120
 
 /* Returns whether the recording is worth a plan. Sets *MOST to the iterations that it needs, or 0
  * for all that there is. */
@@ -80,60 +77,19 @@ static bool take_profile(const struct run *run, const struct watch *watch, uint3
     return taken;
 }
 
-/* Returns why there is no plan, or NULL. */
-static const char *make_plan(const struct run *run, const struct process *shared, struct plan *plan)
-{
-    const struct settings *settings = run->settings;
-    struct planner_options options = {.limit = shared->stats.limit,
-                                      .host_limit = settings->host_limit ? settings->host_limit
-                                                                         : NO_HOST_LIMIT,
-                                      .chunk = shared->learning.chunk,
-                                      .no_in_place = settings->no_in_place};
-    struct effort effort = {.scale = 1,
-                            .deadline = effort_clock() + PLANNING_SECONDS,
-                            .progress = isatty(STDERR_FILENO)};
-    if (options.chunk < problem_least_chunk(&plan->profile))
-        return "its chunks are too many to plan for; give a larger --chunk";
-    bool planned = extent_plan(plan, &options, &effort) == PLANNER_PLANNED;
-    if (planned) {
-        extent_plan_loop(plan, &options, &effort);
-        host_economise(plan, options, false, &effort);
-    }
-    effort_hide_progress(&effort);
-    if (!planned || !validate_plan(plan, "the new plan", &options))
-        return "no plan fits these limits";
-    if (plan_needs_ranges(plan))
-        return "a plan must know which parts of its pools each kernel needs, which takes "
-               "frugal-profile --ranges";
-    if (plan->loop.steps)
-        plan->loop.baseline_ns = summary_loop_baseline(plan);
-    return NULL;
-}
-
 static void learn(const struct run *run, struct watch *watch)
 {
     struct learning *learning = &watch->shared->learning;
-    uint64_t job = learning->job, entry = learning->entry;
+    struct cache_place place = learning->place;
     uint32_t most;
     bool is_wanted = await_loop(run, watch, &most);
     learning->enough = watch->recording;
-    struct plan plan = {0};
-    if (!is_wanted || !take_profile(run, watch, most, &plan.profile)) {
+    struct profile profile = {0};
+    if (is_wanted && take_profile(run, watch, most, &profile))
+        planning_run(run->settings, watch, place, &profile);
+    else
         unlink(watch->member.trace);
-        return;
-    }
-    const char *obstacle = make_plan(run, watch->shared, &plan);
-    struct output output;
-    if (obstacle) {
-        message("the job goes on as it was: %s", obstacle);
-    } else if (output_open(watch->member.plan, &output) &&
-               output_finish(&output, plan_write(&plan, output.stream))) {
-        learning->answered = watch->recording;
-        cache_store(run->settings->cache, job, entry, &plan);
-        if (!plan.loop.steps && *run->settings->cache)
-            message("the job has no loop, so its plan is for the next run");
-    }
-    plan_free(&plan);
+    profile_free(&profile);
 }
 
 static bool save_file(const struct run *run, const struct process *process, const char *suffix,
@@ -156,7 +112,8 @@ static bool save(const struct run *run, const struct member *member)
 {
     const struct process *process = &member->process;
     const struct learning *learning = &process->learning;
-    char *cached = xformat(CACHE_PLAN, run->settings->cache, learning->job, learning->followed);
+    char *cached =
+        xformat(CACHE_PLAN, run->settings->cache, learning->place.job, learning->followed);
     const char *source = access(member->plan, F_OK) == 0 ? member->plan : cached;
     struct plan plan = {0};
     bool saved = access(source, F_OK) != 0;

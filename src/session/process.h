@@ -119,19 +119,25 @@ struct control {
 #define CACHE_PLAN "%s/%016" PRIx64 "-%016" PRIx64 ".yaml"
 #define CACHE_FAULTED "%s/%016" PRIx64 "-faulted"
 
+struct cache_place {
+    uint64_t job, entry;
+    bool chooses_chunk; /* a run takes its chunk from the plan there */
+};
+
 /* Between the shim, which records, and the launcher's process that reads the trace as it grows.
- * Recordings count from 1, and each of the first four is the latest that has got so far. */
+ * Recordings count from 1, and each of the first five is the latest that has got so far. */
 struct learning {
     _Atomic uint32_t begun;
     _Atomic uint32_t enough;   /* the launcher has seen all that it needs */
     _Atomic uint32_t ended;    /* the shim has stopped */
     _Atomic uint32_t answered; /* its plan has been written, or there will be none */
+    _Atomic uint32_t improved; /* a better plan has replaced that */
     uint32_t fruitless;        /* the recordings in a row that have got none */
     uint64_t chunk;
-    uint64_t paged_before; /* stats_paged, as the latest began */
-    /* In the cache: the latest recording's place, and that of the plan that was last followed. */
-    uint64_t job, entry, followed;
-    bool is_barred; /* an earlier run faulted under a plan */
+    uint64_t paged_before;    /* stats_paged, as the latest began */
+    struct cache_place place; /* the latest recording's */
+    uint64_t followed;        /* the entry of the plan that was last followed */
+    bool is_barred;           /* an earlier run faulted under a plan */
 };
 
 struct process {

@@ -54,6 +54,17 @@ SOFTGPU_CAPACITY=32MiB learned -- learning no-loop
 lacks err "$earlier"
 plans_kept 4
 
+# A run takes its chunk from the plan, unless it is given one.
+learned --chunk "$granule" -- learning no-loop chunks=1
+learned -- learning no-loop chunks=1
+contains err "$earlier"
+learned --chunk $((3 * granule)) -- learning no-loop chunks=1
+lacks err "$earlier"
+learned --save kept -- learning no-loop chunks=1
+contains err "$earlier"
+contains kept.plan.yaml "^chunk: $((3 * granule))\$"
+rm "$(grep -l "^chunk: $((3 * granule))\$" cache/frugal/*.yaml)"
+
 # An entry that is damaged, or is of another job, is replaced.
 truncate -s 2000 "$entry"
 learned -- learning no-loop

@@ -11,7 +11,7 @@ seeds=1
 let_it_learn() {
     local tries
     for ((tries = 0; tries < 40; tries++)); do
-        (($(grep -Ec 'following |goes on as it was' err) < $1)) || return 0
+        (($(grep -Ec 'following (a new|the) plan|goes on as it was' err) < $1)) || return 0
         sleep 0.05
     done
 }

@@ -200,13 +200,14 @@ is_learned() {
     planned "${program[@]}"
     same frugal -- "${program[@]}"
     lacks err paging
-    SOFTGPU_CAPACITY=$((limit + 2 * block)) begin --limit "$limit" -- "${program[@]}" waits=1
+    SOFTGPU_CAPACITY=$((limit + 2 * block)) begin --limit "$limit" --no-in-place -- \
+        "${program[@]}" waits=1
     said 1 'following a new plan'
     frugal-ctl --limit $((limit + block)) "$job"
     said 2 'following a new plan'
     release
     check "report[prefetched] > 0 && report[managed] > 0 && card[peak] <= limit + block"
-    SOFTGPU_CAPACITY=$((limit + 2 * block)) learned -- "${program[@]}" waits=1
+    SOFTGPU_CAPACITY=$((limit + 2 * block)) learned --no-in-place -- "${program[@]}" waits=1
     contains err 'following the plan of an earlier run'
     check "report[matched] >= 4 * 8 && report[prefetched] > 0"
 }

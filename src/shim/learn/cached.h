@@ -7,6 +7,9 @@
 /* Whether an earlier run of this job faulted under a plan, which it then reports. */
 bool cached_bars_plans(void);
 
+/* The chunk of the job's first plan, if it has one that this limit can hold; or 0. */
+uint64_t cached_chunk(void);
+
 /* Makes the place of the job's plan for its PHASE, under the present limit, the current entry.
  * Reads the plan there, if there is one that suits. */
 bool cached_read(uint32_t phase, struct plan *plan);

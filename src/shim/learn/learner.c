@@ -44,6 +44,7 @@ static struct {
     struct tally began, window;
     bool is_due;      /* a long phase has been seen */
     bool is_unproven; /* the plan is from the cache, and has yet to serve for a window */
+    bool may_improve; /* the plan is the first from its recording */
     bool is_busy, succeeded;
     unsigned failures;
     uint64_t next_try;
@@ -81,16 +82,19 @@ static void follow(struct plan *plan, bool is_new)
 {
     bool loops = plan->loop.steps;
     message("following %s: %s is predicted to take %s, against %s without frugal",
-            is_new ? "a new plan" : "the plan of an earlier run",
+            learner.may_improve ? "a better plan"
+            : is_new            ? "a new plan"
+                                : "the plan of an earlier run",
             loops ? "an iteration" : "the rest of the run",
             duration_text(loops ? plan->loop.ns : plan->predicted.ns).text,
             duration_text(loops ? plan->loop.baseline_ns : plan->predicted.baseline_ns).text);
     watch_for_phase(plan->loop.steps);
     player_adopt(plan, is_new);
     spread_change();
-    shim.learning->followed = shim.learning->entry;
+    shim.learning->followed = shim.learning->place.entry;
     shim.learning->fruitless = 0;
     learner.is_unproven = !is_new;
+    learner.may_improve = is_new && !learner.may_improve;
     if (is_new)
         return;
     unlink(session_plan_path());
@@ -147,7 +151,7 @@ static void begin_phase(void)
     learner.patience *= learner.is_due ? 2 : 1;
     learner.limit = limit;
     learner.began = tally();
-    learner.is_due = learner.is_unproven = false;
+    learner.is_due = learner.is_unproven = learner.may_improve = false;
     learner.succeeded = true;
 
     struct plan plan;
@@ -174,6 +178,7 @@ static void take_answer(void)
         follow(&plan, true);
     } else {
         plan_free(&plan);
+        learner.may_improve = false;
         shim.learning->fruitless++;
         player_suspend(false);
         spread_change();
@@ -224,7 +229,9 @@ void learner_attend(void)
     learner.is_busy = true;
     if (learner.state == RECORDING && (learning->enough >= learning->begun || recorder_is_spent()))
         run_aside(end_recording);
-    if (learner.state == AWAITING_PLAN && learning->answered >= learning->begun)
+    if (learner.may_improve
+            ? learning->improved >= learning->begun
+            : learner.state == AWAITING_PLAN && learning->answered >= learning->begun)
         change_alone(take_answer);
     else if (learner.state == WATCHING && needs_new_plan())
         change_alone(begin_phase);

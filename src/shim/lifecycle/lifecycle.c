@@ -14,6 +14,7 @@
 #include "shim/core/interrupt.h"
 #include "shim/core/session.h"
 #include "shim/graph/graph.h"
+#include "shim/learn/cached.h"
 #include "shim/learn/learner.h"
 #include "shim/lifecycle/auto_limit.h"
 #include "shim/lifecycle/exit.h"
@@ -94,6 +95,8 @@ static void set_chunk(void)
     shim.chunk = player_start();
     if (!shim.chunk)
         shim.chunk = round_up(shim.settings->chunk, shim.granularity);
+    if (!shim.chunk && shim.settings->learn)
+        shim.chunk = cached_chunk();
     if (!shim.chunk)
         shim.chunk = default_chunk();
     /* No chunk can use more than the card, whatever a file says. */

@@ -420,7 +420,7 @@ void recorder_step(struct live_step *step)
         write_number(TRACE_AFTER, step->after[i]);
     if (shim.settings->ranges)
         prepare_ranges(step);
-    else if (step->kind == STEP_KERNEL && !shim.settings->learn)
+    else if (step->kind == STEP_KERNEL)
         trial_begin(step);
 }
 
