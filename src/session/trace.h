@@ -129,7 +129,7 @@ union trace_record {
         bool synchronized;
     } step;
     struct {
-        uint64_t time;     /* when the pager let the step go to the driver */
+        uint64_t time;     /* when it went to the driver, or 0 if behind a scan */
         uint64_t in_place; /* the bytes that it used in host memory */
         uint64_t evicted;  /* all that were off the device, of any buffer */
         uint32_t step;

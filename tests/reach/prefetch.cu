@@ -55,7 +55,8 @@ static void check_on_host(const std::vector<Array> &arrays)
 }
 
 /* With says=advice|parts|whole, the program places its memory itself. With waits=1, it goes on
- * until there is a file go-on. With part=N, kernels touch only the first Nth of each array. */
+ * until there is a file go-on. With part=N, kernels touch only the first Nth of each array. With
+ * syncs=1, it waits for each kernel. */
 static void sweep()
 {
     std::vector<Array> arrays = new_arrays();
@@ -78,6 +79,8 @@ static void sweep()
             Change change = array.stirring();
             change.count /= option("part", 1);
             CUDA(LAUNCH(update, 0, array.data, array.expect(change)));
+            if (option("syncs", 0))
+                CUDA(cudaDeviceSynchronize());
             if (option_is("says", "whole"))
                 CUDA(cudaMemPrefetchAsync(array.data, array.bytes(), host, 0, 0));
         }

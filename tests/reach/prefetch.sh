@@ -43,6 +43,16 @@ spares_faults() {
     done
 }
 
+# The recorder scans a managed buffer ahead of each kernel, and a run does not wait for that.
+counts_no_scans() {
+    local program=(prefetch sweep room=4 syncs=1) waits
+    planned "${program[@]}"
+    waits=$(grep -c 'name: update, .*idle-ns' profile.yaml) || true
+    holds "$waits <= 1" "$(<profile.yaml)"
+    on_full_card replay -- "${program[@]}"
+    check "card[time-ns] >= $(figure bound-ns plan.yaml)"
+}
+
 shares_the_limit() {
     local program=(prefetch sweep room=4 "$@") way
     planned "${program[@]}"
@@ -243,7 +253,7 @@ each_case is_learned < <(printf '%s\n' plain=0 plain=3)
 each_case is_right <<<reset
 for once in yields_to_plain stays_in_place respects_a_prefetch keeps_what_is_selected \
     fetches_hidden_arrays measures_reads counts_on_a_full_card follows_to_another_device \
-    times_parts_of_pools survives_refusals; do
+    times_parts_of_pools counts_no_scans survives_refusals; do
     each_case "$once" <<<''
 done
 each_case right_under_any_plan < <(seq -f program=%g "${FRUGAL_SEEDS:-4}" && echo threads=2)

@@ -44,7 +44,7 @@ near "$(figure bytes-per-second out)" 20e6
 
 # The time that the shim kept the device waiting is not the program's.
 profile --limit "$limit" -- scenario train iterations=2
-idle=$(grep -Eo 'idle-ns: [0-9]+' profile.yaml | awk '{ sum += $2 } END { print sum + 0 }')
+idle=$(awk -F 'idle-ns: ' '{ sum += $2 } END { print sum + 0 }' profile.yaml)
 holds "$idle < 0.05 * ${card[compute-ns]}"
 
 # CUDA 12's CUPTI serves a driver of its own age, and any driver if the program has loaded it.

@@ -60,6 +60,22 @@ START_TEST(shared_time_counts_once_and_only_the_programs_delay_is_idle)
     ck_assert_double_eq(steps[2].idle_ns, 45);
 }
 
+START_TEST(waiting_for_the_shims_work_is_not_idle)
+{
+    struct timing timings[] = {
+        /* Behind a scan, behind a clear, and behind nothing. */
+        {.entered = 10, .called = 0, .start = 500, .end = 600},
+        {.entered = 610, .called = 610, .start = 90000, .end = 90100},
+        {.entered = 90110, .called = 90110, .start = 90115, .end = 90200},
+    };
+    struct step steps[3] = {0};
+    for (size_t count = 1; count <= 3; count++) {
+        timing_apply(timings, &(struct profile){.steps = steps, .step_count = count});
+        for (size_t i = 0; i < count; i++)
+            ck_assert_double_eq(steps[i].idle_ns, count < 3 ? 10 : 15);
+    }
+}
+
 START_TEST(a_copy_in_pieces_takes_only_their_time)
 {
     struct attribution attribution = {0};
@@ -80,6 +96,7 @@ int main(void)
     tcase_add_test(cases, a_step_spans_all_its_records_but_the_shims);
     tcase_add_test(cases, steps_that_share_a_call_get_its_records_in_order);
     tcase_add_test(cases, shared_time_counts_once_and_only_the_programs_delay_is_idle);
+    tcase_add_test(cases, waiting_for_the_shims_work_is_not_idle);
     tcase_add_test(cases, a_copy_in_pieces_takes_only_their_time);
     return unit_run("timing", cases);
 }

@@ -166,17 +166,19 @@ void inspect_now(struct holder holder)
     free(list.items);
 }
 
-void inspect_before(const struct live_step *step)
+bool inspect_before(const struct live_step *step)
 {
     if (!step_runs_kernels(step))
-        return;
+        return false;
     struct scan_list list = {0};
     WORKING_SET_EACH (operand, &step->working_set) {
         if (operand_is_whole(operand))
             add_buffer_before(&list, step, operand);
     }
     add_regions(&list, step, 0);
+    bool scans = list.count;
     queue(step, &list);
+    return scans;
 }
 
 /* Whether STEP may have written memory that is not about to be scanned. */

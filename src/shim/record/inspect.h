@@ -9,8 +9,8 @@
 #include "shim/memory/step.h"
 
 /* Around the driver's call, with STEP's working set pinned. Both may wait. scan_collect writes
- * the results. */
-void inspect_before(const struct live_step *step);
+ * the results. The first returns whether a scan is ahead of the step in its stream. */
+bool inspect_before(const struct live_step *step);
 void inspect_after(const struct live_step *step);
 
 /* HOLDER is older than the recording, so it counts as all uploaded. */

@@ -439,12 +439,12 @@ static uint64_t write_in_place(const struct live_step *step, const struct workin
     return in_place;
 }
 
-static void write_called(const struct live_step *step)
+static void write_called(const struct live_step *step, uint64_t time)
 {
     const struct working_set *set = &step->working_set;
     uint64_t in_place = write_in_place(step, step_managed(step)) + write_in_place(step, set);
     trace_write(TRACE_CALLED,
-                &(union trace_record){.called = {cupti_clock(), in_place, residency_stored(),
+                &(union trace_record){.called = {time, in_place, residency_stored(),
                                                  step->number, set->is_trial}});
 }
 
@@ -461,9 +461,9 @@ void recorder_before(const struct live_step *step)
         measure_before(step);
         return;
     }
-    inspect_before(step);
+    bool is_behind_scan = inspect_before(step);
     if (!step->continued)
-        write_called(step);
+        write_called(step, is_behind_scan ? 0 : cupti_clock());
     cupti_enter(step->number);
 }
 
