@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -125,6 +126,53 @@ static void threads()
     verify_arrays();
 }
 
+/* Beside the loop, other threads capture and launch graphs, allocate, and export what they use. */
+static void turmoil()
+{
+    fill_arrays();
+    Change change = arrays[0].stirring();
+    auto use = [&](Array &array, cudaStream_t stream) {
+        CUDA(LAUNCH(update, stream, array.data, array.expect(change)));
+    };
+    cudaStream_t streams[] = {new_stream(), new_stream(), new_stream()};
+    CUDA(cudaDeviceSynchronize());
+    std::thread captures([&] {
+        while (is_before("until")) {
+            cudaGraphExec_t graph = instantiate(capture([&](cudaStream_t into) {
+                use(arrays[0], into);
+                usleep(2000);
+                use(arrays[1], into);
+            }));
+            CUDA(cudaGraphLaunch(graph, streams[0]));
+            CUDA(cudaGraphExecDestroy(graph));
+        }
+    });
+    std::thread allocates([&] {
+        cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+        CUDA(cudaThreadExchangeStreamCaptureMode(&mode));
+        for (int turn = 0; is_before("until"); turn++) {
+            bool exports = turn % 2;
+            Array array(nullptr, words);
+            CUDA(exports ? cudaMalloc(&array.data, block)
+                         : cudaMallocAsync(&array.data, block, streams[1]));
+            CUDA(LAUNCH(update, streams[1], array.data, array.expect({words, 1, true})));
+            cudaIpcMemHandle_t handle;
+            if (exports)
+                CUDA(cudaIpcGetMemHandle(&handle, array.data));
+            use(array, streams[1]);
+            array.verify(streams[1]);
+            CUDA(exports ? cudaFree(array.data) : cudaFreeAsync(array.data, streams[1]));
+        }
+    });
+    while (is_before("until"))
+        for (size_t i = 2; i < arrays.size(); i++)
+            use(arrays[i], streams[2]);
+    captures.join();
+    allocates.join();
+    CUDA(cudaDeviceSynchronize());
+    verify_arrays();
+}
+
 /* No scan can see this pointer. With WILD set it leads nowhere, in any run. */
 static void encoded()
 {
@@ -199,6 +247,53 @@ static void leaves_gated()
     gate = new Gate(stream);
 }
 
+/* Work waits for this thread in a way that the shim cannot see, as a persistent kernel does: it is
+ * behind a gate on the second device. That is a repeated kernel, or with before=1 comes before one.
+ * With pages=1 an evicted array is used next. Another thread is busy until all has been issued. */
+static void held_up()
+{
+    cudaEvent_t opened;
+    CUDA(cudaSetDevice(0));
+    fill_arrays();
+    cudaStream_t stream = new_stream(), beside = new_stream(), busy = new_stream();
+    Array &array = arrays[0], &cleared = arrays[1];
+    auto clear = [&](cudaStream_t in) { CUDA(cudaMemsetAsync(cleared.data, 0, 4, in)); };
+    clear(stream);
+    cleared.model[0] = 0;
+    auto launch = [&](cudaStream_t in) {
+        CUDA(LAUNCH(combine, in, array.data, array.data, words));
+        for (Word &word : array.model)
+            word = mixed(word, word);
+    };
+    launch(stream);
+    CUDA(cudaDeviceSynchronize());
+
+    CUDA(cudaSetDevice(1));
+    cudaStream_t gated = new_stream();
+    CUDA(cudaEventCreate(&opened));
+    Gate gate(gated);
+    CUDA(cudaEventRecord(opened, gated));
+    CUDA(cudaSetDevice(0));
+    CUDA(cudaStreamWaitEvent(stream, opened));
+    std::atomic<bool> is_issued{false};
+    std::thread other([&] {
+        for (; !is_issued; usleep(20000)) {
+            clear(busy);
+            CUDA(cudaStreamSynchronize(busy));
+        }
+    });
+    if (option("before", 0))
+        clear(stream);
+    launch(option("before", 0) ? beside : stream);
+    if (option("pages", 0))
+        arrays[2].stir(beside);
+    is_issued = true;
+    other.join();
+    gate.open_and_wait();
+    CUDA(cudaDeviceSynchronize());
+    verify_arrays();
+}
+
 /* A profiler of the program's own, which is linked to CUPTI, or with opens=1 opens it. */
 static void profiler()
 {
@@ -219,11 +314,13 @@ int main(int argc, char **argv)
                          {"no-loop", no_loop},
                          {"nested", nested},
                          {"threads", threads},
+                         {"turmoil", turmoil},
                          {"encoded", encoded},
                          {"posted-late", posted_late},
                          {"uploaded-late", uploaded_late},
                          {"textured-late", textured_late},
                          {"stored-again", stored_again},
                          {"leaves-gated", leaves_gated},
+                         {"held-up", held_up},
                          {"profiler", profiler}});
 }

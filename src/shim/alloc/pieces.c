@@ -81,12 +81,12 @@ bool piece_has_memory(struct paged_buffer *piece)
 void pieces_cut(CUdeviceptr address)
 {
     struct paged_buffer *piece;
-    for (unsigned idle = 0;; stall_wait("freed tensors to be unmapped", &idle)) {
+    for (struct stall stall = {0};; stall_wait("freed tensors to be unmapped", &stall)) {
         if (!is_dead(piece = arena_at(address)) || piece->address == address || shim.error)
             return;
         if (!piece_has_memory(piece))
             break;
-        if (idle == STALLED || streams_have_gates())
+        if (stall.idle == STALLED || streams_have_gates())
             return;
         if (!piece->jobs)
             residency_discard(piece);

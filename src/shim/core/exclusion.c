@@ -27,11 +27,11 @@ bool exclusion_try(unsigned milliseconds)
     if (closed)
         return false;
     closed = is_mine = true;
-    for (unsigned waited = 0; entered && waited < milliseconds; waited++)
+    for (unsigned waited = 0; entered > depth && waited < milliseconds; waited++)
         shim_wait_for(1);
-    if (entered)
+    if (entered > depth)
         exclusion_end();
-    return !entered;
+    return entered == depth;
 }
 
 void exclusion_begin(void)

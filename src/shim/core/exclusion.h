@@ -11,7 +11,8 @@ void exclusion_leave(void);
 /* Waits for the calls that have entered. Until the end, only this thread's can. */
 void exclusion_begin(void);
 
-/* The same, but gives up after about MILLISECONDS, and then there is no end. */
+/* The same, but gives up after about MILLISECONDS, and then there is no end. The caller
+ * may have entered. */
 bool exclusion_try(unsigned milliseconds);
 void exclusion_end(void);
 

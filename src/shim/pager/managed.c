@@ -25,9 +25,9 @@ static bool is_moving(const struct working_set *set)
 /* A kernel that ran ahead of its prefetches would fault. */
 static void wait_for_moves(const struct working_set *set)
 {
-    for (unsigned idle = 0;
-         !migrate_is_stalled() && is_moving(set) && stall_wait("managed memory to move", &idle);)
-        if (idle == STALLED)
+    for (struct stall stall = {0};
+         !migrate_is_stalled() && is_moving(set) && stall_wait("managed memory to move", &stall);)
+        if (stall.idle == STALLED)
             migrate_note_stall();
 }
 

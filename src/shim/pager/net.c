@@ -116,8 +116,8 @@ bool net_holds(void)
 /* Room that was counted on may not come until a gate opens, on the device or even on the host. */
 static void wait_until_mapped(struct paged_buffer *buffer, bool may_give_up)
 {
-    for (unsigned idle = 0;
-         buffer->jobs && idle < STALLED && stall_wait("a new buffer to be mapped", &idle);)
+    for (struct stall stall = {0};
+         buffer->jobs && stall.idle < STALLED && stall_wait("a new buffer to be mapped", &stall);)
         continue;
     if (!buffer->jobs || may_give_up || !shim.card->maps_host)
         return;
@@ -141,8 +141,9 @@ void net_admit(struct paged_buffer *buffer, const struct tracked_stream *tracked
     bool may_give_up = buffer->jobs || (streams_have_gates() && mapping_waits_for_gates());
     bool on_host = !net_all_fit() || mover_may_clear();
     /* Another thread's launch ends the wait, by mapping the buffer itself. */
-    for (unsigned idle = 0; on_host && !tracked && buffer->exposed_prev && idle < STALLED &&
-                            !mover_is_paused() && stall_wait("kernels to end", &idle);)
+    for (struct stall stall = {0}; on_host && !tracked && buffer->exposed_prev &&
+                                   stall.idle < STALLED && !mover_is_paused() &&
+                                   stall_wait("kernels to end", &stall);)
         continue;
     if (on_host && mover_has_no_unvouched(tracked))
         return;

@@ -98,7 +98,7 @@ static CUresult place_and_pin(struct working_set *set, struct placement *placeme
 {
     bool is_first = false;
     enum placement_outcome outcome;
-    for (unsigned idle = 0;;) {
+    for (struct stall stall = {0};;) {
         placement->others_pin = pager.pinning;
         placement->others_wait = pager.crowded && !is_first;
         if ((outcome = placement_arrange(set, placement)) != PLACEMENT_BLOCKED)
@@ -108,11 +108,11 @@ static CUresult place_and_pin(struct working_set *set, struct placement *placeme
         do {
             is_first |= !pager.crowded;
             pager.crowded = true;
-        } while (stall_wait("room that another thread's call holds", &idle) &&
-                 pager.store_is_short && pager.pinning && idle < STALLED);
+        } while (stall_wait("room that another thread's call holds", &stall) &&
+                 pager.store_is_short && pager.pinning && stall.idle < STALLED);
         if (shim.error)
             break;
-        if (idle == STALLED && shim.card->in_place) {
+        if (stall.idle == STALLED && shim.card->in_place) {
             say_stalled(placement->step);
             placement->mode = PLACE_WHAT_FITS;
         }
@@ -177,18 +177,18 @@ static void wait_for_moves(const struct working_set *set, struct placement *plac
 {
     uint64_t refusals = pager.refusals;
     bool gated = false;
-    for (unsigned idle = 0;
+    for (struct stall stall = {0};
          ((set->unvouched && !net_is_ready(refusals, placement->mode == PLACE_WHERE_IT_IS)) ||
           !is_ready(set)) &&
-         stall_wait("a buffer to be mapped", &idle);) {
-        if (idle == 1)
+         stall_wait("a buffer to be mapped", &stall);) {
+        if (stall.idle == 1)
             mover_raise_ceilings(residency_budget());
-        if (idle == STALLED && shim.card->maps_host) {
+        if (stall.idle == STALLED && shim.card->maps_host) {
             say_stalled(placement->step);
             placement->mode = PLACE_WHERE_IT_IS;
             cancel_moves(set);
         }
-        if (idle == STALLED && !gated && (gated = !fence_passed(streams_gate())))
+        if (stall.idle == STALLED && !gated && (gated = !fence_passed(streams_gate())))
             mover_count_gated(+1);
     }
     if (gated)
@@ -376,10 +376,11 @@ CUresult pager_secure(const struct working_set *set, const char *step)
  * does that only for work that is known to wait for the host. */
 static void wait_for_budget(uint64_t bytes, bool stream_ordered)
 {
-    for (unsigned idle = 0; !mover_is_within(residency_budget()) && !pager.store_is_short &&
-                            ((budget_is_overdrawn() && pager.pinning) || mover_is_trimming()) &&
-                            stall_wait("room for an allocation", &idle);) {
-        if (idle == STALLED &&
+    for (struct stall stall = {0};
+         !mover_is_within(residency_budget()) && !pager.store_is_short &&
+         ((budget_is_overdrawn() && pager.pinning) || mover_is_trimming()) &&
+         stall_wait("room for an allocation", &stall);) {
+        if (stall.idle == STALLED &&
             (stream_ordered || bytes <= shim.granularity || !fence_passed(streams_gate())))
             return;
         /* The evictions would only be refused again. */

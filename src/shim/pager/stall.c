@@ -6,21 +6,66 @@
 /* Once a gate has stalled a call, later calls wait only this long behind one. They do wait, so that
  * a program does not queue all of its work in place behind a host function that is merely slow. */
 #define GATED_MS 20
+/* As long as STALLED periods. */
+#define STUCK_SECONDS 6
 
 static struct fence shut_gate;
 static bool gates_stall;
 static CUdeviceptr mailbox; /* the latest memory that a kernel shared with the host */
 
+/* The work that had been issued at some time, and how far it had got. */
+static struct {
+    struct fences fences;
+    uint64_t left, moved;
+    time_t at;
+} earlier;
+
 void stall_start(void)
 {
+    earlier.fences.count = 0;
     shut_gate = (struct fence){0};
     gates_stall = false;
 }
 
-bool stall_wait(const char *what, unsigned *idle)
+static uint64_t count_unfinished(const struct fences *fences)
 {
+    uint64_t count = 0;
+    for (size_t i = 0; i < fences->count; i++) {
+        struct fence fence = fences->items[i];
+        count += fence_passed(fence) ? 0 : fence.sequence - fence.tracked->finished;
+    }
+    return count;
+}
+
+/* Whether nothing has moved for some time, and none of the work from before then has ended. */
+static bool earlier_work_is_stuck(time_t now)
+{
+    if (now - earlier.at < STUCK_SECONDS)
+        return false;
+    streams_have_advanced();
+    uint64_t left = count_unfinished(&earlier.fences);
+    uint64_t moved = shim.stats->moved[TO_DEVICE] + shim.stats->moved[TO_HOST];
+    if (left && left == earlier.left && moved == earlier.moved)
+        return true;
+    earlier.fences.count = 0;
+    streams_add_latest(&earlier.fences);
+    earlier.left = count_unfinished(&earlier.fences);
+    earlier.moved = moved;
+    earlier.at = now;
+    return false;
+}
+
+bool stall_wait(const char *what, struct stall *stall)
+{
+    unsigned *idle = &stall->idle;
     if (*idle >= STALLED)
         return shim_wait(what);
+    time_t now = lock_deadline(CLOCK_MONOTONIC, 0).tv_sec;
+    stall->began = stall->began ? stall->began : now;
+    if (now > stall->began && earlier_work_is_stuck(now) && now - stall->began > STUCK_SECONDS) {
+        *idle = STALLED;
+        return !shim.error;
+    }
     if (fence_poll(shut_gate) && streams_have_gates()) {
         streams_have_advanced();
         if (gates_stall)
@@ -41,7 +86,8 @@ bool stall_wait(const char *what, unsigned *idle)
 bool stall_wait_for(struct fence fence, const char *what)
 {
     fence_watch(fence, NULL);
-    for (unsigned idle = 0; !fence_passed(fence) && idle < STALLED && stall_wait(what, &idle);)
+    for (struct stall stall = {0};
+         !fence_passed(fence) && stall.idle < STALLED && stall_wait(what, &stall);)
         continue;
     return fence_passed(fence);
 }

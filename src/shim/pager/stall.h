@@ -8,11 +8,17 @@
 /* A call is stalled after this many of shim_wait_briefly's periods in which nothing happened. */
 #define STALLED 3
 
+/* One wait, which starts as all zeros. */
+struct stall {
+    unsigned idle; /* the periods in which nothing happened */
+    time_t began;
+};
+
 void stall_start(void);
 
-/* Waits as shim_wait does. *IDLE, which starts at 0, counts the periods in which nothing happened.
- * It reaches STALLED sooner if a stream is held up by the host. */
-bool stall_wait(const char *what, unsigned *idle);
+/* Waits as shim_wait does. STALL->idle reaches STALLED sooner if a stream is held up by the host,
+ * and does so too if all that happens is other threads' later work. */
+bool stall_wait(const char *what, struct stall *stall);
 
 /* Waits for FENCE until the call is stalled, and returns whether it has passed. */
 bool stall_wait_for(struct fence fence, const char *what);

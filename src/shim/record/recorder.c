@@ -179,6 +179,7 @@ bool recorder_start(uint64_t room)
         shim.learning->paged_before = stats_paged(shim.stats);
         traced.steps = traced.buffers = 0;
         traced.names = latest_name;
+        trials_start();
         regions_observe(write_region);
         write_held();
         shim.stats->start_ns = resumed = recorder_clock();
@@ -443,9 +444,8 @@ static void write_called(const struct live_step *step, uint64_t time)
 {
     const struct working_set *set = &step->working_set;
     uint64_t in_place = write_in_place(step, step_managed(step)) + write_in_place(step, set);
-    trace_write(TRACE_CALLED,
-                &(union trace_record){.called = {time, in_place, residency_stored(),
-                                                 step->number, set->is_trial}});
+    trace_write(TRACE_CALLED, &(union trace_record){.called = {time, in_place, residency_stored(),
+                                                               step->number, set->is_trial}});
 }
 
 static bool does_work(const struct live_step *step)

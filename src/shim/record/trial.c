@@ -1,5 +1,6 @@
 #include "shim/record/trial.h"
 
+#include "shim/core/exclusion.h"
 #include "shim/memory/store.h"
 #include "shim/mover/mover.h"
 #include "shim/pager/pager.h"
@@ -15,6 +16,8 @@
 /* Trials may take this long, and a share of the rest of the run. */
 #define ALLOWANCE_NS 10000000000
 #define ALLOWANCE_SHARE 10
+/* The wait for other threads' calls. */
+#define OTHERS_MS 16
 
 /* Launches of one signature, on buffers of the same sizes. */
 struct like_launches {
@@ -108,6 +111,24 @@ static bool reserve_store(void)
            store_reserve(residency_stored() + bytes);
 }
 
+/* The store's mapping calls may wait for the device, so it must be idle, and stay so meanwhile.
+ * TRACKED may be waiting for an event, which has no fence behind it. */
+static bool clear_the_way(struct tracked_stream *tracked)
+{
+    if (!exclusion_try(OTHERS_MS))
+        return false;
+    fence_record(tracked);
+    bool is_clear = !streams_have_gates() && wait_for_device() && reserve_store();
+    exclusion_end();
+    return is_clear;
+}
+
+void trials_start(void)
+{
+    table_clear(&trials.kinds, free);
+    trials.spent = 0;
+}
+
 void trial_begin(struct live_step *step)
 {
     struct working_set *set = &step->working_set;
@@ -123,7 +144,7 @@ void trial_begin(struct live_step *step)
     trials.began = cupti_clock();
     working_set_init(&trials.sample);
     choose_sample(set, kind->seen > 2 ? only : NULL);
-    if (!reserve_store() || !wait_for_device() || streams_have_gates()) {
+    if (!clear_the_way(step->tracked)) {
         working_set_clear(&trials.sample);
         return;
     }
@@ -147,8 +168,8 @@ static void bring_back(const struct working_set *sample)
     }
     WORKING_SET_EACH_PART (part, sample) {
         struct chunk *chunk = part_chunk(sample, part, 0);
-        for (unsigned idle = 0;
-             chunk->jobs && idle < STALLED && stall_wait("a trial's sample", &idle);)
+        for (struct stall stall = {0};
+             chunk->jobs && stall.idle < STALLED && stall_wait("a trial's sample", &stall);)
             continue;
         if (chunk->place == ON_DEVICE)
             mover_forget_copy(chunk);

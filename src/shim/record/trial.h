@@ -1,5 +1,5 @@
-/* Trials: a plain profile runs a few of a repeated kernel's launches with a sample of their buffers
- * in host memory. The launcher works out the kernel's traffic from their times.
+/* Trials: a plain recording runs a few of a repeated kernel's launches with a sample of their
+ * buffers in host memory. The launcher works out the kernel's traffic from their times.
  *
  * A trial runs alone, and its chunks are back on the device when the call returns. Any trial may be
  * left out, so nothing here fails. */
@@ -7,6 +7,9 @@
 #define FRUGAL_SHIM_RECORD_TRIAL_H
 
 #include "shim/memory/step.h"
+
+/* For each recording, which has trials of its own. */
+void trials_start(void);
 
 /* Makes the kernel STEP a trial if one is due, before its working set is pinned. May wait. */
 void trial_begin(struct live_step *step);
