@@ -87,8 +87,18 @@ void summary_of_plan(const struct plan *plan)
              unmeasured.in_run ? unmeasured.ns : -1);
 }
 
-static void say_bound(const char *scope, const char *subject, const struct predicted *times,
-                      enum solver solver)
+/* Where steps use parts of buffers, another cut may be faster than PLAN's bound. */
+static const char *bounded_plans(const struct plan *plan, bool has_own_chunk)
+{
+    bool has_parts = footprints_spare(&plan->profile) > 0;
+    if (has_parts && !plan->footprints && plan->moves.count)
+        return "of whole buffers for this limit and order";
+    return has_parts && plan->footprints && has_own_chunk ? "for this limit, order and chunk"
+                                                          : "for this limit and order";
+}
+
+static void say_bound(const char *plans, const char *scope, const char *subject,
+                      const struct predicted *times, enum solver solver)
 {
     static const char *const choices[] = {[SOLVER_AUTO] = "",
                                           [SOLVER_GLPK] = "; GLPK chose what leaves",
@@ -98,32 +108,32 @@ static void say_bound(const char *scope, const char *subject, const struct predi
         message("warning: a bound is above its predicted time, which is a bug in frugal; the plan "
                 "is still valid");
     else if (times->bound_ns > times->ns || planner_is_optimal(times))
-        message("proof   optimal for %s: no plan for this limit and order%s is faster%s", subject,
-                scope, choices[solver]);
+        message("proof   optimal for %s: no plan %s%s is faster%s", subject, plans, scope,
+                choices[solver]);
     else
-        message("proof   no plan for this limit and order%s beats %s for %s, a gap of at most "
-                "%.2f%%%s",
-                scope, ratio_rounded(times->bound_ns, times->baseline_ns, floor).text, subject,
+        message("proof   no plan %s%s beats %s for %s, a gap of at most %.2f%%%s", plans, scope,
+                ratio_rounded(times->bound_ns, times->baseline_ns, floor).text, subject,
                 ceil(100 * percent_over(times->ns, times->bound_ns)) / 100, choices[solver]);
 }
 
 void summary_of_proof(const struct plan *plan)
 {
     const struct plan_loop *loop = &plan->loop;
+    bool has_choice = plan->moves.count && extent_has_choice(plan, &(struct planner_options){0});
     if (loop->steps && loop->bound_ns > 0) {
-        bool has_choice =
-            plan->moves.count && extent_has_choice(plan, &(struct planner_options){0});
         /* An iteration's time is rounded to a nanosecond. */
         double bound_ns = fabs(loop->bound_ns - loop->ns) <= 1 ? loop->ns : loop->bound_ns;
         struct predicted times = {
             .ns = loop->ns, .baseline_ns = summary_loop_baseline(plan), .bound_ns = bound_ns};
-        say_bound(plan->in_place.count ? ", in place in no other steps,"
+        say_bound(bounded_plans(plan, true),
+                  plan->in_place.count ? ", in place in no other steps,"
                   : has_choice         ? ", with nothing in place,"
                                        : "",
                   "an iteration", &times, loop->solver);
     }
     if (!plan_is_guessed(plan))
-        say_bound(stalls_of_partial_kernels(plan) > 0 ? ", without ranges," : "", "the run",
+        say_bound(bounded_plans(plan, has_choice || plan->in_place.count),
+                  stalls_of_partial_kernels(plan) > 0 ? ", without ranges," : "", "the run",
                   &plan->predicted, plan->solver);
 }
 

@@ -208,6 +208,22 @@ for bandwidth in 2560 2561; do
     holds "$(grep -c '^in-place:' plan.yaml) == ($bandwidth == 2560)"
 done
 
+# A bound that another chunk beats says which plans it is for.
+repeat 4 '- {name: a, ns: 100, writes: [1], touches: [{buffer: 1, writes: [[0, 100]]}]}' \
+    '- {name: b, ns: 100, writes: [2], touches: [{buffer: 2, writes: [[0, 100]]}]}' |
+    profile heads.yaml '' '{id: 1, bytes: 800}, {id: 2, bytes: 800}'
+plan heads.yaml --limit 800 --chunk 100
+contains summary 'no plan for this limit and order is faster'
+finest=$(figure ns plan.yaml)
+plan heads.yaml --limit 800 --chunk 800
+holds "$(figure bound-ns plan.yaml) > $finest"
+contains summary 'no plan of whole buffers for this limit and order .*the run|the run: no plan of whole'
+sed -i 's/granularity: 100/&, in-place: true/
+        s/\(writes: \[\(.\)\], \)/\1traffic: [{buffer: \2, written: 100}], /
+        s/^steps:/ranges: true\n&/' heads.yaml
+plan heads.yaml --limit 400 --chunk 400
+contains summary 'the run: no plan for this limit, order and chunk|order and chunk beats .* the run'
+
 # Footprints, by hand: only the touched chunks count, and nothing wrote the last two.
 profile parts.yaml '' '{id: 1, bytes: 400}' <<'END'
 - {name: a, ns: 1000, writes: [1], touches: [{buffer: 1, writes: [[0, 100]]}]}

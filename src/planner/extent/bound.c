@@ -1,5 +1,7 @@
 #include "planner/extent/bound.h"
 
+#include <math.h>
+
 #include "base/size.h"
 #include "format/bounds.h"
 #include "planner/core/problem.h"
@@ -25,6 +27,21 @@ bool profile_has_footprints(const struct profile *profile)
         if (use_measured(profile, profile->uses[use]))
             return true;
     return false;
+}
+
+double footprints_spare(const struct profile *profile)
+{
+    double spared = 0;
+    for (const struct use *use = profile->uses; use < profile->uses + profile->use_count; use++) {
+        double rest = use->footprint ? (double)profile_size(profile, use->buffer) : 0;
+        for (size_t i = 0; use->footprint && i < use->footprint->range_count; i++) {
+            const struct byte_range *range = &use->footprint->ranges[i];
+            if (range->writes == use->writes)
+                rest -= (double)round_up(range->bytes * range->count, profile->device.granularity);
+        }
+        spared += fmax(rest, 0);
+    }
+    return spared;
 }
 
 struct minimum extent_minimum(const struct profile *profile, const struct planner_options *options)

@@ -10,6 +10,9 @@ size_t extent_use_budget(const struct profile *profile);
 
 bool profile_has_footprints(const struct profile *profile);
 
+/* The bytes that they leave out of their buffers, over all the steps. */
+double footprints_spare(const struct profile *profile);
+
 struct minimum {
     uint64_t limit; /* the least that can be planned */
     uint32_t step;  /* the first that needs all of it, or NO_STEP */

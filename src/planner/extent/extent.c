@@ -222,17 +222,7 @@ static void try_chunks(struct search *search, uint64_t finest, bool footprints)
 /* Whether the bytes that footprints leave out would take the link long enough to matter. */
 static bool footprints_matter(const struct profile *profile, double baseline_ns)
 {
-    double spared = 0;
-    for (const struct use *use = profile->uses; use < profile->uses + profile->use_count; use++) {
-        double rest = use->footprint ? (double)profile_size(profile, use->buffer) : 0;
-        for (size_t i = 0; use->footprint && i < use->footprint->range_count; i++) {
-            const struct byte_range *range = &use->footprint->ranges[i];
-            if (range->writes == use->writes)
-                rest -= (double)round_up(range->bytes * range->count, profile->device.granularity);
-        }
-        spared += fmax(rest, 0);
-    }
-    return spared * 1e9 / profile->link[TO_DEVICE].bytes_per_second >
+    return footprints_spare(profile) * 1e9 / profile->link[TO_DEVICE].bytes_per_second >
            baseline_ns * (WHOLE_MARGIN - 1);
 }
 
