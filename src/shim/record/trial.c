@@ -4,6 +4,7 @@
 #include "shim/memory/store.h"
 #include "shim/mover/mover.h"
 #include "shim/pager/pager.h"
+#include "shim/pager/placement.h"
 #include "shim/pager/residency.h"
 #include "shim/pager/stall.h"
 #include "shim/record/cupti.h"
@@ -99,6 +100,13 @@ static bool is_possible(const struct working_set *set)
            trials.spent <= ALLOWANCE_NS + rest / ALLOWANCE_SHARE;
 }
 
+/* A job that learns is at its plan's limit already, so work in place can spare it only the fetches
+ * that it makes. */
+static bool may_pay(struct working_set *set)
+{
+    return !shim.settings->learn || placement_missing(set);
+}
+
 /* Small buffers are sampled whole, so a kernel that is passed many could need much of the host.
  * Paging comes first, and a host that is nearly full is left to the program. */
 static bool reserve_store(void)
@@ -133,7 +141,8 @@ void trial_begin(struct live_step *step)
 {
     struct working_set *set = &step->working_set;
     struct like_launches *kind = stall_note_step(step) ? NULL : find_kind(step);
-    if (!kind || kind->seen > 1 + MOST_BUFFERS || !is_possible(set) || !kind->seen++)
+    if (!kind || kind->seen > 1 + MOST_BUFFERS || !is_possible(set) ||
+        (kind->seen && !may_pay(set)) || !kind->seen++)
         return;
     const struct operand *only = find_by_rank(set, kind->seen > 2 ? kind->seen - 3 : 0);
     if (!only) {
