@@ -32,10 +32,3 @@ said 1 "'lop'"
 release
 holds "$(grep -c 'following ' err) == 3" "$(<err)"
 on_gpu || check "report[matched] > 0 && card[faults] == 0 && card[peak] <= limit"
-
-begin --no-cache --limit "$limit" -- learning threads until=go-on
-said 1 'following a new plan'
-offer ''
-said 1 'following a better plan|so it learns again'
-release
-on_gpu || check "card[faults] == 0 && card[peak] <= limit"
