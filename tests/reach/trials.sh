@@ -21,7 +21,13 @@ for case in '1 frugal before=0' '1 frugal before=1' '0 frugal-run pages=1'; do
     waiting+=($!)
 done
 
-# Each recording has its own.
+# A recording leaves the store another size, and behind a gate it may be unable to grow.
+(
+    plain scenario gated-graph
+    SOFTGPU_MAPPING_BLOCKS=1 learned --no-cache -- scenario gated-graph
+)
+
+# Each recording has its own trials.
 begin --no-cache --save saved --limit "$limit" -- learning phases until=go-on
 said 1 'following a new plan'
 frugal-ctl --limit $((limit + block)) "$job"

@@ -2,6 +2,7 @@
 
 #include "shim/memory/store.h"
 #include "shim/mover/mover.h"
+#include "shim/pager/blocking.h"
 #include "shim/pager/budget.h"
 #include "shim/pager/net.h"
 #include "shim/pager/pins.h"
@@ -357,7 +358,10 @@ static bool store_suffices(uint64_t bytes)
 
 CUresult pager_secure(const struct working_set *set, const char *step)
 {
-    uint64_t bytes = residency_placed() + working_set_blank_bytes(set);
+    uint64_t blank = working_set_blank_bytes(set), bytes = residency_placed() + blank;
+    /* Growing the store would wait for the gate, and the call can use all where it is. */
+    if (!blank && shim.card->in_place && streams_have_gates() && mapping_waits_for_gates())
+        return CUDA_SUCCESS;
     if (!store_suffices(bytes))
         store_reserve(min_u64(residency_overflow(bytes), pager.planned_host));
     if (store_suffices(bytes))
