@@ -8,14 +8,15 @@ profile -- learning phases turns=1
 room 4
 
 # held_up MAPPING-BLOCKS COMMAND OPTION: each takes a stall's six seconds, so they run side by side.
+# A profile tries even the launches that need no fetch, which only a trial can hold up.
 waiting=()
 held_up() (
     mkdir "$2-$3"
     cd "$2-$3"
-    SOFTGPU_DEVICES=2 SOFTGPU_MAPPING_BLOCKS=$1 SOFTGPU_REPORT=card.yaml XDG_CACHE_HOME=$PWD \
+    SOFTGPU_DEVICES=2 SOFTGPU_MAPPING_BLOCKS=$1 SOFTGPU_REPORT=card.yaml \
         same "$2" --limit "$limit" -- learning held-up "$3"
 )
-for case in '1 frugal before=0' '1 frugal before=1' '0 frugal-run pages=1'; do
+for case in '1 frugal-profile before=0' '1 frugal-profile before=1' '0 frugal-run pages=1'; do
     read -ra words <<<"$case"
     held_up "${words[@]}" &
     waiting+=($!)
