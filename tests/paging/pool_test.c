@@ -68,14 +68,19 @@ START_TEST(merges_device_handles_that_are_often_joined)
     struct handle_pool pool = {0};
     handle_pool_give(&pool, &handles[0]);
     handle_pool_give(&pool, &handles[1]);
-    int merges = 0;
-    for (int turn = 0; turn < 170; turn++) {
+    for (int turn = 0; turn < 16; turn++) {
         struct supply supply = handle_pool_choose(&pool, 4, 4, 4);
-        ck_assert_uint_eq(supply.count, 2);
-        merges += supply.action == SUPPLY_RELEASE;
+        ck_assert_int_eq(supply.action, SUPPLY_TAKE);
         handle_pool_give(&pool, handle_pool_take(&pool, &supply));
     }
-    ck_assert_int_eq(merges, location == AT_DEVICE ? 10 : 0);
+    struct supply supply = handle_pool_choose(&pool, 4, 4, 4);
+    ck_assert_int_eq(supply.action, location == AT_DEVICE ? SUPPLY_RELEASE : SUPPLY_TAKE);
+    ck_assert_uint_eq(supply.count, 2);
+
+    /* One that is of use alone stays. */
+    supply = handle_pool_choose(&pool, 1, 4, 4);
+    handle_pool_give(&pool, handle_pool_take(&pool, &supply));
+    ck_assert_int_eq(handle_pool_choose(&pool, 4, 4, 4).action, SUPPLY_TAKE);
     handle_pool_clear(&pool);
 }
 END_TEST

@@ -1,9 +1,9 @@
 #include "shim/memory/handle_pool.h"
 
 #define FEW_HANDLES 48
-/* A handle is merged away for each so many extra mappings that joins have cost. Releasing it, and
- * the split that may undo that, cost about four. */
-#define MERGE_PRICE 16
+/* Each join costs a handle a mapping. Merging it, and the split that may undo that, cost about
+ * four. */
+#define MOST_JOINS 16
 
 /* How many of the first COUNT idle handles have at most SIZE bytes. */
 static size_t count_up_to(const struct handle_pool *pool, size_t count, uint64_t size)
@@ -59,15 +59,18 @@ static struct supply release(const struct handle_pool *pool, uint64_t excess,
     return (struct supply){.action = SUPPLY_WAIT};
 }
 
-/* A host handle takes far longer to create than to map. */
-static bool should_merge(const struct handle_pool *pool, const struct supply *joined)
+/* Releases those of JOINED's handles that have long been of use only in joins, if there are
+ * several. A host handle takes far longer to create than to map. */
+static struct supply merge(const struct handle_pool *pool, const struct supply *joined)
 {
-    bool should = joined->count > 1 && pool->extra_mappings >= MERGE_PRICE;
-    for (size_t i = 0; should && i < joined->count; i++) {
+    struct supply merged = {.action = SUPPLY_RELEASE};
+    for (size_t i = 0; i < joined->count; i++) {
         const struct handle *handle = pool->idle[joined->items[i]];
-        should = handle->location == AT_DEVICE && fence_passed(handle->digested);
+        if (handle->location == AT_DEVICE && handle->joins >= MOST_JOINS &&
+            fence_passed(handle->digested))
+            merged.items[merged.count++] = joined->items[i];
     }
-    return should;
+    return merged.count > 1 ? merged : *joined;
 }
 
 struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, uint64_t total,
@@ -88,22 +91,19 @@ struct supply handle_pool_choose(const struct handle_pool *pool, uint64_t size, 
         return release(pool, total + joined.bytes - ceiling, &joined);
     if (joined.bytes)
         return (struct supply){.action = SUPPLY_CREATE, .bytes = joined.bytes};
-    if (should_merge(pool, &joined))
-        joined.action = SUPPLY_RELEASE;
-    return joined;
+    return merge(pool, &joined);
 }
 
 struct handle *handle_pool_take(struct handle_pool *pool, const struct supply *supply)
 {
     struct handle *backing = NULL;
-    pool->extra_mappings +=
-        ((int64_t)supply->count - 1) * (supply->action == SUPPLY_TAKE ? 1 : -MERGE_PRICE);
     for (size_t i = 0; i < supply->count; i++) {
         size_t index = supply->items[i];
         struct handle *handle = pool->idle[index];
         memmove(pool->idle + index, pool->idle + index + 1,
                 (--pool->count - index) * sizeof *pool->idle);
         pool->idle_bytes -= handle->size;
+        handle->joins = supply->count > 1 ? handle->joins + 1 : 0;
         handle->rest = backing;
         backing = handle;
     }

@@ -2,8 +2,8 @@
  *
  * Creating and releasing a handle cost about as much as copying it. So a backing joins idle handles
  * of other sizes, and a handle is released only to make a smaller or larger one. Small handles end
- * up in chunks that stay, and more are split off. That would go on until all were small, so joins
- * are merged at a rate that follows what they cost. */
+ * up in chunks that stay, and more are split off. That would go on until all were small, so those
+ * that are only ever joined are merged. */
 #ifndef FRUGAL_SHIM_MEMORY_HANDLE_POOL_H
 #define FRUGAL_SHIM_MEMORY_HANDLE_POOL_H
 
@@ -16,7 +16,6 @@ struct handle_pool {
     struct handle **idle; /* smallest first */
     size_t count, capacity;
     uint64_t idle_bytes;
-    int64_t extra_mappings; /* of joins, less the price of the merges since */
 };
 
 /* The next thing to do for a backing. It is valid until the pool changes. */

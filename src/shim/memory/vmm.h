@@ -22,6 +22,7 @@ struct handle {
     uint64_t size;
     CUdeviceptr address, alias; /* 0 while not mapped */
     enum location location;
+    uint32_t joins;        /* the backings in a row in which it has been one of several */
     int node;              /* its NUMA node, or its device */
     uint32_t slot;         /* on the device: a small number that no other handle has */
     bool blank;            /* it holds none of a buffer's bytes: it is new, or has been cleared */
