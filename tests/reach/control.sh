@@ -105,6 +105,13 @@ echo free >&"${input[day]}"
 ((++lines[day]))
 tell day trim
 holds "$(in_use) <= 80 * $KIB"
+
+# So do the small allocations that are kept for reuse.
+trimmed=$(in_use)
+tell day scraps
+holds "$(in_use) > $trimmed"
+tell day trim
+holds "$(in_use) <= $trimmed"
 finish day
 
 # A change that waits for work behind a gate can be given up.

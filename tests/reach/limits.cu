@@ -132,6 +132,12 @@ static void obey()
         } else if (strcmp(line, "free\n") == 0) {
             for (; !arrays.empty(); arrays.pop_back())
                 CUDA(cudaFree(arrays.back().data));
+        } else if (strcmp(line, "scraps\n") == 0) {
+            std::vector<Word *> scraps(24);
+            for (Word *&scrap : scraps)
+                scrap = allocate<Word>(256);
+            for (Word *scrap : scraps)
+                CUDA(cudaFree(scrap));
         } else if (strcmp(line, "trim\n") == 0) {
             cudaMemPool_t pool;
             CUDA(cudaDeviceGetDefaultMemPool(&pool, 0));

@@ -175,11 +175,10 @@ static void cache(struct unpaged *unpaged, struct tracked_stream *tracked)
     size_cache_put(&cached, &unpaged->cache_entry, unpaged->bytes);
 }
 
-/* Half at a time, so that many frees share one wait for the device. */
-static CUresult trim_cache(const struct tracked_stream *tracked)
+static CUresult trim_cache(uint64_t kept, const struct tracked_stream *tracked)
 {
     CUresult result = CUDA_SUCCESS;
-    while (result == CUDA_SUCCESS && cached.bytes > cache_allowance() / 2) {
+    while (result == CUDA_SUCCESS && cached.bytes > kept) {
         struct cache_entry *oldest = cached.oldest;
         size_cache_take(&cached, oldest);
         if (tracked && !is_free_for(CACHED_RECORD(oldest, unpaged), tracked)) {
@@ -203,15 +202,23 @@ CUresult unpaged_free(struct unpaged *unpaged, struct tracked_stream *tracked)
         cache(unpaged, tracked ? tracked : mover_cleared().tracked);
         if (cached.bytes <= cache_allowance())
             return CUDA_SUCCESS;
-        result = trim_cache(tracked);
+        /* Half at a time, so that many frees share one wait for the device. */
+        result = trim_cache(cache_allowance() / 2, tracked);
     }
     (tracked ? budget_recount_now : budget_recount)(0);
     return result;
 }
 
+/* In a stream, since cuMemFree would wait for work that may be waiting for the caller. */
+CUresult unpaged_trim(void)
+{
+    CUresult result = trim_cache(0, mover_cleared().tracked);
+    budget_recount_now(0);
+    return result;
+}
+
 void unpaged_stop(void)
 {
-
     table_clear(&by_address, free);
     memset(&cached, 0, sizeof cached);
     small_bytes = most_small_bytes = 0;

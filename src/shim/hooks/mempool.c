@@ -1,6 +1,7 @@
 /* Memory pools. Allocating from one is in memory.c. */
 #include "shim/alloc/mempool.h"
 #include "shim/alloc/pool_usage.h"
+#include "shim/alloc/unpaged.h"
 #include "shim/hooks/hook.h"
 #include "shim/pager/trim.h"
 
@@ -53,8 +54,10 @@ HOOK(cuMemPoolTrimTo, , 11020, (CUmemoryPool pool, size_t kept), (pool, kept))
 {
     CUresult result = real(pool, kept);
     if (hook_lock_after(result)) {
-        if (shim.running)
+        if (shim.running) {
+            result = unpaged_trim();
             trim_device();
+        }
         shim_unlock();
     }
     return result;
