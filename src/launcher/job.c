@@ -15,8 +15,6 @@
 #include "base/message.h"
 #include "launcher/supervisor.h"
 
-#define TICK_MS 100
-
 static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 static struct inherited_signals inherited;
 
@@ -76,7 +74,7 @@ static struct job_message wait_for_program(struct job *job, int signals)
 {
     struct pollfd events[] = {{job->socket, POLLIN, 0}, {signals, POLLIN, 0}};
     for (;;) {
-        if (poll(events, ARRAY_COUNT(events), TICK_MS) == 0)
+        if (poll(events, ARRAY_COUNT(events), JOB_TICK_MS) == 0)
             job->tick(job->context);
         if (events[0].revents)
             return job_receive(job->socket);
@@ -114,7 +112,7 @@ void job_release(struct job *job)
     if (!lingers && job->supervisor > 0)
         waitpid(job->supervisor, &status, 0);
     if (!lingers && !WIFEXITED(status) && job->finish)
-        job->finish(job->context, true);
+        job->finish(job->context, false);
     close(job->socket);
 }
 

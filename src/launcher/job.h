@@ -10,11 +10,14 @@ struct job {
     int input, output; /* replace the program's standard streams unless 0; job_run closes them */
     int line_server;   /* a listening socket, which a thread of the supervisor serves */
 
-    /* Each is given CONTEXT. Only `finish` may be NULL. */
+    /* Each is given CONTEXT. All but `tick` may be NULL. */
     void (*tick)(void *); /* in the launcher, a few times a second and when the program ends */
-    /* In the supervisor, once every process of the job has ended. RELEASED is false if the
-     * launcher was killed. */
-    void (*finish)(void *, bool released);
+    /* The same, in the supervisor, once the launcher has been killed. Without it the program is
+     * killed too. */
+    void (*orphan_tick)(void *);
+    /* In the supervisor, once every process of the job has ended. KILLED says that the program
+     * was killed with the launcher. */
+    void (*finish)(void *, bool killed);
     void *context;
 
     /* Set by job_run. */

@@ -33,11 +33,17 @@ static void tick(void *context)
         progress_show(run);
 }
 
-/* Closes the processes that outlived the program. */
-static void finish(void *context, bool released)
+static void orphan_tick(void *context)
+{
+    relay_messages();
+    watches_abandon(context);
+}
+
+/* Closes the processes that outlived the program or the launcher. */
+static void finish(void *context, bool killed)
 {
     const struct run *run = context;
-    if (released) {
+    if (!killed) {
         relay_messages();
         results_write(run);
     }
@@ -47,6 +53,7 @@ static void finish(void *context, bool released)
 /* Returns a status as waitpid gives it. */
 static int run_job(struct run *run, struct job *job)
 {
+    job->orphan_tick = run->learning ? orphan_tick : NULL;
     job->finish = finish;
     bool started = job_run(job);
     progress_clear();

@@ -76,6 +76,13 @@ static void rename_process(char **command)
     prctl(PR_SET_NAME, NAME);
 }
 
+static void silence(int descriptor)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(null, descriptor);
+    close(null);
+}
+
 /* A pipe or a lock that the launcher inherited must not stay open for as long as an orphan runs.
  * The launcher's own descriptors are close-on-exec, and inherited ones cannot be. */
 static void close_inherited_files(void)
@@ -88,10 +95,8 @@ static void close_inherited_files(void)
     }
     if (open_files)
         closedir(open_files);
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int standard = 0; standard <= STDERR_FILENO; standard++)
-        dup2(null, standard);
-    close(null);
+    silence(STDIN_FILENO);
+    silence(STDOUT_FILENO);
 }
 
 /* Returns whether any child is still running. */
@@ -174,6 +179,19 @@ static bool serve_launcher(struct supervisor *supervisor)
     }
 }
 
+/* Stands in for a launcher that was killed, until the program has ended. */
+static void serve_orphan(struct supervisor *supervisor, const struct job *job)
+{
+    message("was killed, and the job goes on as it was; to end it, kill process %d",
+            supervisor->program);
+    sigset_t child_ended = only(SIGCHLD);
+    while (supervisor->program) {
+        sigtimedwait(&child_ended, NULL, &(struct timespec){0, JOB_TICK_MS * 1000000L});
+        reap(supervisor);
+        job->orphan_tick(job->context);
+    }
+}
+
 static void start_program(struct supervisor *supervisor, const struct job *job,
                           const struct inherited_signals *inherited)
 {
@@ -208,13 +226,19 @@ void supervisor_main(const struct job *job, int socket, const struct inherited_s
         pthread_detach(server);
 
     bool released = serve_launcher(&supervisor);
+    bool goes_on = supervisor.program && job->orphan_tick;
+    if (goes_on)
+        serve_orphan(&supervisor, job);
     if (supervisor.program)
         kill(supervisor.program, SIGKILL);
-    if (reap(&supervisor))
+    bool lingers = reap(&supervisor);
+    if (lingers || !goes_on)
+        silence(STDERR_FILENO);
+    if (lingers)
         job_send(socket, (struct job_message){JOB_LINGERS, 0, 0});
     while (wait(NULL) > 0)
         continue;
     if (job->finish)
-        job->finish(job->context, released);
+        job->finish(job->context, !released && !goes_on);
     _exit(EXIT_YES);
 }

@@ -10,6 +10,8 @@
 
 #include "launcher/job.h"
 
+#define JOB_TICK_MS 100
+
 struct job_message {
     enum {
         JOB_CLOSED,      /* the other side has gone */

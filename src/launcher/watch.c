@@ -88,13 +88,19 @@ static void forget(struct watch *watch)
     free(watch);
 }
 
-static void start(const struct run *run, const struct member *member)
+static struct process *map_process(const struct member *member)
 {
     int descriptor = open(member->path, O_RDWR | O_CLOEXEC);
     struct process *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
-    if (shared == MAP_FAILED)
+    return shared == MAP_FAILED ? NULL : shared;
+}
+
+static void start(const struct run *run, const struct member *member)
+{
+    struct process *shared = map_process(member);
+    if (!shared)
         return;
     struct watch *watch = xcalloc(1, sizeof *watch);
     *watch = (struct watch){*member, shared, .recording = member->process.learning.begun};
@@ -139,6 +145,25 @@ void watches_tick(const struct run *run)
     for (size_t i = 0; i < count; i++)
         if (!is_watched(&members[i]))
             start(run, &members[i]);
+    free(members);
+}
+
+void watches_abandon(const struct run *run)
+{
+    size_t count;
+    struct member *members = folder_members(run->folder, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct process *shared = map_process(&members[i]);
+        if (!shared)
+            continue;
+        struct learning *learning = &shared->learning;
+        uint32_t recording = learning->begun;
+        learning->is_abandoned = true;
+        answer(learning, recording);
+        if (recording && learning->ended >= recording)
+            unlink(members[i].trace);
+        munmap(shared, sizeof *shared);
+    }
     free(members);
 }
 

@@ -132,6 +132,7 @@ struct learning {
     _Atomic uint32_t ended;    /* the shim has stopped */
     _Atomic uint32_t answered; /* its plan has been written, or there will be none */
     _Atomic uint32_t improved; /* a better plan has replaced that */
+    _Atomic bool is_abandoned; /* the launcher is gone, so no recording will be read */
     uint32_t fruitless;        /* the recordings in a row that have got none */
     uint64_t chunk;
     uint64_t paged_before;    /* stats_paged, as the latest began */

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Random programs stay right whenever a recording begins and its plan arrives, and when they then do
-# what it never saw. The machine's timing chooses the moments. FRUGAL_SEEDS is the number of programs.
+# Random programs stay right whenever a recording begins and its plan arrives, when they then do what
+# it never saw, and when frugal is killed. The machine's timing chooses the moments. FRUGAL_SEEDS is
+# the number of programs.
 # shellcheck source=tests/reach/learn-lib.sh
 . "${FRUGAL_SOURCE:?}/tests/reach/learn-lib.sh"
 
@@ -27,6 +28,15 @@ is_disturbed() {
     grep -c following err >>joined || true
 }
 
+is_orphaned() {
+    begin --no-cache --limit "$limit" -- "$@" until=go-on
+    said 1 'paging begins'
+    sleep 0.1
+    orphan
+    release
+    on_gpu || check "card[faults] == 0 && card[peak] <= limit"
+}
+
 # The second time the plans come from the cache, and meet the program elsewhere.
 joins() {
     rm -rf cache
@@ -38,6 +48,7 @@ is_right() {
     profile -- "$@"
     room 6
     next_reading joins "$@"
+    next_reading is_orphaned "$@"
 }
 
 each_case is_right < <(

@@ -7,7 +7,7 @@ export XDG_CACHE_HOME=$PWD/cache
 
 # begin ARGUMENT...: starts frugal, and sets `job`. Its program goes on until `release`.
 begin() {
-    rm -f go-on go-on-again
+    rm -f go-on go-on-again report.yaml card.yaml
     : >err
     last_run="frugal $*"
     frugal --report report.yaml "$@" >out 2>err &
@@ -26,9 +26,26 @@ said() {
     fail "$last_run did not say '$2' $1 times: $(<err)"
 }
 
+is_running() {
+    [[ $(ps -o stat= -p "$1") == [^Z]* ]]
+}
+
+# Kills frugal alone. `job` is then the supervisor.
+orphan() {
+    local launcher=$job
+    job=$(pgrep -P "$launcher" -x supervisor)
+    kill -KILL "$launcher"
+    wait "$launcher" 2>/dev/null || true
+    said 1 '^frugal: was killed, and the job goes on as it was; to end it, kill process [0-9]+$'
+}
+
 release() {
     touch go-on go-on-again
-    wait "$job" || fail "$last_run failed: $(<err)"
+    if grep -q '^frugal: was killed' err; then
+        while is_running "$job"; do sleep 0.05; done
+    else
+        wait "$job" || fail "$last_run failed: $(<err)"
+    fi
     load report report.yaml
     load card card.yaml
     unchanged

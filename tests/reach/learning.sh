@@ -34,7 +34,7 @@ said 1 'following a new plan'
 release
 holds "$(sed -n '/^loop:/,$p' nested.plan.yaml | figure steps -) == 1 + 28 + 8"
 
-# The job outlives its planner, and gets a plan later. It does not outlive frugal.
+# The job outlives its planner, and gets a plan later.
 planner_of() {
     until pgrep -P "$job" -x frugal-learn; do kill -0 "$job" || fail "$(<err)"; done
 }
@@ -43,13 +43,17 @@ kill -KILL "$(planner_of)"
 said 1 'planning was ended by a signal .*, so the job goes on as it was'
 said 1 'following a new plan'
 release
-begin --limit "$limit" -- learning phases until=go-on killed=1
-planner=$(planner_of) program=$(frugal-ctl "$job" | awk 'NR == 2 { print $1 }')
-kill -KILL "$job"
-wait "$job" || true
-timeout 10 tail -s 0.05 --pid "$program" -f /dev/null || fail "the program outlived frugal"
-[[ $(ps -o stat= -p "$planner") != [RS]* ]] || fail "the planner outlived frugal"
-plans_kept 3
+
+# It outlives frugal too, and the planner does not. Its limit can still be changed, but it learns no more.
+begin --no-cache --limit "$limit" -- learning phases until=go-on
+planner=$(planner_of)
+orphan
+program=$(sed -n 's/.*to end it, kill process //p' err)
+frugal-ctl --limit $((limit - block)) "$program"
+release
+! is_running "$planner" || fail "the planner outlived frugal"
+lacks err 'learns again'
+check "card[faults] == 0 && card[peak] <= limit && report[to-host] > 0"
 
 # A recording holds up no exit.
 learned --no-cache -- learning leaves-gated turns=1

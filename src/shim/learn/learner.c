@@ -233,7 +233,7 @@ void learner_attend(void)
             ? learning->improved >= learning->begun
             : learner.state == AWAITING_PLAN && learning->answered >= learning->begun)
         change_alone(take_answer);
-    else if (learner.state == WATCHING && needs_new_plan())
+    else if (learner.state == WATCHING && !learning->is_abandoned && needs_new_plan())
         change_alone(begin_phase);
     recorder_stand_by();
     learner.is_busy = false;
