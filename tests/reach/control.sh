@@ -106,10 +106,13 @@ echo free >&"${input[day]}"
 tell day trim
 holds "$(in_use) <= 80 * $KIB"
 
-# So do the small allocations that are kept for reuse.
+# So do the small allocations that are kept for reuse, though the first was freed behind a gate.
 trimmed=$(in_use)
 tell day scraps
-holds "$(in_use) > $trimmed"
+holds "$(in_use) >= $trimmed + 20 * $KIB"
+tell day trim
+holds "$(in_use) <= $trimmed + 4 * $KIB"
+tell day open
 tell day trim
 holds "$(in_use) <= $trimmed"
 finish day

@@ -107,6 +107,43 @@ static float milliseconds_since_last()
     return milliseconds;
 }
 
+static std::vector<Word *> allocate_scraps()
+{
+    std::vector<Word *> scraps(24);
+    for (Word *&scrap : scraps)
+        scrap = allocate<Word>(256);
+    return scraps;
+}
+
+static void free_scraps(const std::vector<Word *> &scraps)
+{
+    cudaStream_t stream = new_stream();
+    for (Word *scrap : scraps)
+        CUDA(cudaFreeAsync(scrap, stream));
+    CUDA(cudaStreamSynchronize(stream));
+}
+
+static void trim(int device)
+{
+    cudaMemPool_t pool;
+    CUDA(cudaDeviceGetDefaultMemPool(&pool, device));
+    CUDA(cudaMemPoolTrimTo(pool, 0));
+}
+
+static void trims_during_reset()
+{
+    for (int i = 0; i < 100; i++) {
+        free_scraps(allocate_scraps());
+        std::thread other([] {
+            CUDA(cudaSetDevice(1));
+            trim(1);
+        });
+        std::this_thread::sleep_for(std::chrono::microseconds(i % 10 * 30));
+        CUDA(cudaDeviceReset());
+        other.join();
+    }
+}
+
 /* Does what each line of its input says, and answers with the line's number and the time since the
  * last.
  */
@@ -133,15 +170,14 @@ static void obey()
             for (; !arrays.empty(); arrays.pop_back())
                 CUDA(cudaFree(arrays.back().data));
         } else if (strcmp(line, "scraps\n") == 0) {
-            std::vector<Word *> scraps(24);
-            for (Word *&scrap : scraps)
-                scrap = allocate<Word>(256);
-            for (Word *scrap : scraps)
-                CUDA(cudaFree(scrap));
+            cudaStream_t gated = new_stream();
+            Word *first = allocate<Word>(256);
+            std::vector<Word *> scraps = allocate_scraps();
+            gate.emplace(gated);
+            CUDA(cudaFreeAsync(first, gated));
+            free_scraps(scraps);
         } else if (strcmp(line, "trim\n") == 0) {
-            cudaMemPool_t pool;
-            CUDA(cudaDeviceGetDefaultMemPool(&pool, 0));
-            CUDA(cudaMemPoolTrimTo(pool, 0));
+            trim(0);
         }
         printf("%d %.0f\n", number, milliseconds_since_last());
         fflush(stdout);
@@ -235,6 +271,7 @@ int main(int argc, char **argv)
                          {"sweep", [] { sweep_arrays(96); }},
                          {"pins-late", pins_late},
                          {"obey", obey},
+                         {"trims-during-reset", trims_during_reset},
                          {"tiny", tiny},
                          {"tiny-held-up", tiny_held_up},
                          {"retains", retains},

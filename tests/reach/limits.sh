@@ -44,6 +44,7 @@ on_second_device kept=1
 contains err 'outside the limit, which is for device 0; --device'
 on_second_device kept=1 --device 1
 check "card[peer-peak] <= 384 * 1024"
+SOFTGPU_DEVICES=2 same frugal-run --limit 1MiB -- limits trims-during-reset
 ends 125 frugal-run --limit 384KiB --device 1 -- limits sweep
 contains err '^frugal-run: --device is 1, but this process sees no such device'
 expect 125 frugal-run --limit 384KiB --device first -- true

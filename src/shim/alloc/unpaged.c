@@ -148,13 +148,18 @@ CUresult unpaged_allocate(uint64_t bytes, const struct tracked_stream *tracked, 
     return CUDA_SUCCESS;
 }
 
+static void forget(struct unpaged *unpaged)
+{
+    table_remove(&by_address, &unpaged->entry);
+    free(unpaged);
+}
+
 /* With TRACKED, in that stream, which must be behind the memory's users. Otherwise it waits. */
 static CUresult give_back(struct unpaged *unpaged, const struct tracked_stream *tracked)
 {
     CUdeviceptr address = unpaged->entry.key;
     struct fence freed_at = unpaged->freed_at;
-    table_remove(&by_address, &unpaged->entry);
-    free(unpaged);
+    forget(unpaged);
     if (!tracked && !fence_wait(freed_at, "the work before a free"))
         return shim.error;
     shim_unlock();
@@ -175,10 +180,11 @@ static void cache(struct unpaged *unpaged, struct tracked_stream *tracked)
     size_cache_put(&cached, &unpaged->cache_entry, unpaged->bytes);
 }
 
-static CUresult trim_cache(uint64_t kept, const struct tracked_stream *tracked)
+/* Half at a time, so that many frees share one wait for the device. */
+static CUresult trim_cache(const struct tracked_stream *tracked)
 {
     CUresult result = CUDA_SUCCESS;
-    while (result == CUDA_SUCCESS && cached.bytes > kept) {
+    while (result == CUDA_SUCCESS && cached.bytes > cache_allowance() / 2) {
         struct cache_entry *oldest = cached.oldest;
         size_cache_take(&cached, oldest);
         if (tracked && !is_free_for(CACHED_RECORD(oldest, unpaged), tracked)) {
@@ -202,19 +208,29 @@ CUresult unpaged_free(struct unpaged *unpaged, struct tracked_stream *tracked)
         cache(unpaged, tracked ? tracked : mover_cleared().tracked);
         if (cached.bytes <= cache_allowance())
             return CUDA_SUCCESS;
-        /* Half at a time, so that many frees share one wait for the device. */
-        result = trim_cache(cache_allowance() / 2, tracked);
+        result = trim_cache(tracked);
     }
     (tracked ? budget_recount_now : budget_recount)(0);
     return result;
 }
 
-/* In a stream, since cuMemFree would wait for work that may be waiting for the caller. */
-CUresult unpaged_trim(void)
+/* In a stream, since cuMemFree would wait for work that may be waiting for the caller. It keeps the
+ * lock: a thread of another device may call it while this one is being reset. */
+void unpaged_trim(void)
 {
-    CUresult result = trim_cache(0, mover_cleared().tracked);
+    struct tracked_stream *clears = mover_cleared().tracked;
+    CUstreamCaptureMode mode = shim_enter_context();
+    for (struct cache_entry *item = cached.oldest, *newer; item; item = newer) {
+        newer = item->newer;
+        struct unpaged *unpaged = CACHED_RECORD(item, unpaged);
+        if (is_free_for(unpaged, clears) &&
+            driver.cuMemFreeAsync(unpaged->entry.key, clears->stream) == CUDA_SUCCESS) {
+            size_cache_take(&cached, item);
+            forget(unpaged);
+        }
+    }
+    shim_leave_context(mode);
     budget_recount_now(0);
-    return result;
 }
 
 void unpaged_stop(void)

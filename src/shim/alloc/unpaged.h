@@ -38,7 +38,7 @@ struct unpaged *unpaged_containing(CUdeviceptr address);
 CUresult unpaged_free(struct unpaged *unpaged, struct tracked_stream *tracked);
 
 /* Gives back those that are kept for reuse, as far as their work has ended. Never waits. */
-CUresult unpaged_trim(void);
+void unpaged_trim(void);
 
 /* The memory goes with the context. */
 void unpaged_stop(void);

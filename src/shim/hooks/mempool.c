@@ -55,7 +55,7 @@ HOOK(cuMemPoolTrimTo, , 11020, (CUmemoryPool pool, size_t kept), (pool, kept))
     CUresult result = real(pool, kept);
     if (hook_lock_after(result)) {
         if (shim.running) {
-            result = unpaged_trim();
+            unpaged_trim();
             trim_device();
         }
         shim_unlock();
