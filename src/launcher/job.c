@@ -15,7 +15,6 @@
 #include "base/message.h"
 #include "launcher/supervisor.h"
 
-static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 static struct inherited_signals inherited;
 
 void job_prepare(void)
@@ -36,10 +35,7 @@ void job_prepare(void)
 
 static int watch_signals(void)
 {
-    sigset_t watched;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < ARRAY_COUNT(relayed); i++)
-        sigaddset(&watched, relayed[i]);
+    sigset_t watched = job_relayed_signals();
     sigprocmask(SIG_BLOCK, &watched, NULL);
     return signalfd(-1, &watched, SFD_CLOEXEC);
 }

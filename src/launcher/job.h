@@ -12,11 +12,11 @@ struct job {
 
     /* Each is given CONTEXT. All but `tick` may be NULL. */
     void (*tick)(void *); /* in the launcher, a few times a second and when the program ends */
-    /* The same, in the supervisor, once the launcher has been killed. Without it the program is
-     * killed too. */
+    /* The same, in the supervisor, once the launcher has gone. Without it, a launcher that is
+     * killed takes the program with it. */
     void (*orphan_tick)(void *);
-    /* In the supervisor, once every process of the job has ended. KILLED says that the program
-     * was killed with the launcher. */
+    /* In the supervisor, once every process of the job has ended. KILLED says that the launcher
+     * was killed, and there is no `orphan_tick`. */
     void (*finish)(void *, bool killed);
     void *context;
 

@@ -29,6 +29,16 @@ struct supervisor {
     pid_t program;   /* 0 once it has ended */
 };
 
+sigset_t job_relayed_signals(void)
+{
+    static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < ARRAY_COUNT(relayed); i++)
+        sigaddset(&set, relayed[i]);
+    return set;
+}
+
 void job_send(int socket, struct job_message sent)
 {
     send(socket, &sent, sizeof sent, MSG_NOSIGNAL);
@@ -179,17 +189,32 @@ static bool serve_launcher(struct supervisor *supervisor)
     }
 }
 
-/* Stands in for a launcher that was killed, until the program has ended. */
+/* Stands in for the launcher, for a tick or until a child ends. A signal has reached the program
+ * too, unless that has left the process group. */
+static void stand_in(const struct supervisor *supervisor, const struct job *job)
+{
+    sigset_t wanted = job_relayed_signals();
+    sigaddset(&wanted, SIGCHLD);
+    siginfo_t info;
+    struct timespec tick = {0, JOB_TICK_MS * 1000000L};
+    int number = sigtimedwait(&wanted, &info, job->orphan_tick ? &tick : NULL);
+    if (number > 0 && number != SIGCHLD && supervisor->program &&
+        info.si_pid != supervisor->program && getpgid(supervisor->program) != getpgrp())
+        kill(supervisor->program, number);
+    if (job->orphan_tick)
+        job->orphan_tick(job->context);
+}
+
+/* Until the program ends. Signals that are pending came while the launcher was in charge. */
 static void serve_orphan(struct supervisor *supervisor, const struct job *job)
 {
+    sigset_t stale = job_relayed_signals();
+    while (sigtimedwait(&stale, NULL, &(struct timespec){0}) > 0)
+        continue;
     message("was killed, and the job goes on as it was; to end it, kill process %d",
             supervisor->program);
-    sigset_t child_ended = only(SIGCHLD);
-    while (supervisor->program) {
-        sigtimedwait(&child_ended, NULL, &(struct timespec){0, JOB_TICK_MS * 1000000L});
-        reap(supervisor);
-        job->orphan_tick(job->context);
-    }
+    while (reap(supervisor) && supervisor->program)
+        stand_in(supervisor, job);
 }
 
 static void start_program(struct supervisor *supervisor, const struct job *job,
@@ -226,8 +251,8 @@ void supervisor_main(const struct job *job, int socket, const struct inherited_s
         pthread_detach(server);
 
     bool released = serve_launcher(&supervisor);
-    bool goes_on = supervisor.program && job->orphan_tick;
-    if (goes_on)
+    bool goes_on = !released && job->orphan_tick;
+    if (goes_on && supervisor.program)
         serve_orphan(&supervisor, job);
     if (supervisor.program)
         kill(supervisor.program, SIGKILL);
@@ -236,8 +261,8 @@ void supervisor_main(const struct job *job, int socket, const struct inherited_s
         silence(STDERR_FILENO);
     if (lingers)
         job_send(socket, (struct job_message){JOB_LINGERS, 0, 0});
-    while (wait(NULL) > 0)
-        continue;
+    while (reap(&supervisor))
+        stand_in(&supervisor, job);
     if (job->finish)
         job->finish(job->context, !released && !goes_on);
     _exit(EXIT_YES);

@@ -25,6 +25,9 @@ struct job_message {
     pid_t sender;
 };
 
+/* Those that are passed on to the program. */
+sigset_t job_relayed_signals(void);
+
 void job_send(int socket, struct job_message sent);
 struct job_message job_receive(int socket);
 

@@ -153,7 +153,8 @@ void watches_abandon(const struct run *run)
     size_t count;
     struct member *members = folder_members(run->folder, &count);
     for (size_t i = 0; i < count; i++) {
-        struct process *shared = map_process(&members[i]);
+        /* A file that its process has yet to fill has no id, and touching it would be a fault. */
+        struct process *shared = members[i].process.status.pid ? map_process(&members[i]) : NULL;
         if (!shared)
             continue;
         struct learning *learning = &shared->learning;

@@ -19,8 +19,8 @@ struct watch {
 /* In the launcher: starts a child for each new recording, and reaps those that have ended. */
 void watches_tick(const struct run *run);
 
-/* In the supervisor, once the launcher has been killed and the children with it: ends each
- * recording, and lets no other begin. */
+/* In the supervisor, once the launcher and its children have gone: ends each recording, and lets
+ * no other begin. */
 void watches_abandon(const struct run *run);
 
 /* The job has ended. Waits for the children if it SUCCEEDED, until a signal comes; and kills them.

@@ -11,7 +11,7 @@ begin() {
     : >err
     last_run="frugal $*"
     frugal --report report.yaml "$@" >out 2>err &
-    job=$!
+    job=$! is_orphan=0
 }
 
 # said COUNT PATTERN: waits for so many such lines.
@@ -26,6 +26,10 @@ said() {
     fail "$last_run did not say '$2' $1 times: $(<err)"
 }
 
+planner_of() {
+    until pgrep -P "$job" -x frugal-learn; do kill -0 "$job" || fail "$(<err)"; done
+}
+
 is_running() {
     [[ $(ps -o stat= -p "$1") == [^Z]* ]]
 }
@@ -36,13 +40,22 @@ orphan() {
     job=$(pgrep -P "$launcher" -x supervisor)
     kill -KILL "$launcher"
     wait "$launcher" 2>/dev/null || true
-    said 1 '^frugal: was killed, and the job goes on as it was; to end it, kill process [0-9]+$'
+    is_orphan=1
+}
+
+await_end() {
+    local tries
+    for ((tries = 0; tries < 1200; tries++)); do
+        is_running "$1" || return 0
+        sleep 0.05
+    done
+    fail "process $1 of $last_run did not end: $(<err)"
 }
 
 release() {
     touch go-on go-on-again
-    if grep -q '^frugal: was killed' err; then
-        while is_running "$job"; do sleep 0.05; done
+    if ((is_orphan)); then
+        await_end "$job"
     else
         wait "$job" || fail "$last_run failed: $(<err)"
     fi

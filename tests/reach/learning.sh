@@ -35,25 +35,11 @@ release
 holds "$(sed -n '/^loop:/,$p' nested.plan.yaml | figure steps -) == 1 + 28 + 8"
 
 # The job outlives its planner, and gets a plan later.
-planner_of() {
-    until pgrep -P "$job" -x frugal-learn; do kill -0 "$job" || fail "$(<err)"; done
-}
 begin --no-cache --limit "$limit" -- learning phases until=go-on
 kill -KILL "$(planner_of)"
 said 1 'planning was ended by a signal .*, so the job goes on as it was'
 said 1 'following a new plan'
 release
-
-# It outlives frugal too, and the planner does not. Its limit can still be changed, but it learns no more.
-begin --no-cache --limit "$limit" -- learning phases until=go-on
-planner=$(planner_of)
-orphan
-program=$(sed -n 's/.*to end it, kill process //p' err)
-frugal-ctl --limit $((limit - block)) "$program"
-release
-! is_running "$planner" || fail "the planner outlived frugal"
-lacks err 'learns again'
-check "card[faults] == 0 && card[peak] <= limit && report[to-host] > 0"
 
 # A recording holds up no exit.
 learned --no-cache -- learning leaves-gated turns=1

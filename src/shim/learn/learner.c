@@ -155,12 +155,13 @@ static void begin_phase(void)
     learner.succeeded = true;
 
     struct plan plan;
-    if (cached_bars_plans())
-        learner.state = UNABLE;
-    else if (cached_read(learner.phase++, &plan))
+    bool may_plan = !cached_bars_plans();
+    if (may_plan && cached_read(learner.phase++, &plan))
         follow(&plan, false);
-    else
+    else if (may_plan && !shim.learning->is_abandoned)
         record();
+    else
+        learner.state = UNABLE;
 }
 
 static void end_recording(void)
@@ -208,8 +209,11 @@ static void change_alone(void (*change)(void))
         shim.stats->steps + (learner.succeeded ? 0 : (uint64_t)1 << 2 * learner.failures >> 2);
 }
 
+/* With the launcher gone, a job can still begin on the plan of an earlier run. */
 static bool needs_new_plan(void)
 {
+    if (learner.limit && shim.learning->is_abandoned)
+        return false;
     if (!cached_limit_suits(learner.limit))
         return residency_live() + arena.managed > residency_budget();
     if (shim.stats->steps - learner.window.steps >= learner.patience) {
@@ -233,7 +237,7 @@ void learner_attend(void)
             ? learning->improved >= learning->begun
             : learner.state == AWAITING_PLAN && learning->answered >= learning->begun)
         change_alone(take_answer);
-    else if (learner.state == WATCHING && !learning->is_abandoned && needs_new_plan())
+    else if (learner.state == WATCHING && needs_new_plan())
         change_alone(begin_phase);
     recorder_stand_by();
     learner.is_busy = false;
