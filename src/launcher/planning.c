@@ -42,7 +42,7 @@ static const char *make_plan(struct plan *plan, struct planner_options options,
 /* An iteration, or with no steps the whole run. */
 struct pace {
     uint32_t steps;
-    double ns;
+    double ns, baseline_ns;
 };
 
 struct planning {
@@ -57,7 +57,9 @@ struct planning {
 
 static struct pace pace_of(const struct plan *plan)
 {
-    return (struct pace){plan->loop.steps, plan->loop.steps ? plan->loop.ns : plan->predicted.ns};
+    if (plan->loop.steps)
+        return (struct pace){plan->loop.steps, plan->loop.ns, plan->loop.baseline_ns};
+    return (struct pace){0, plan->predicted.ns, plan->predicted.baseline_ns};
 }
 
 static bool hand_over(const struct planning *planning)
@@ -73,9 +75,11 @@ static void keep(struct planning *planning)
     cache_store(planning->cache, planning->place.job, planning->place.entry, &planning->plan);
 }
 
+/* No plan beats the baseline, so near that there is nothing to search for. */
 static bool improves(struct planning *planning)
 {
-    if (make_plan(&planning->plan, planning->options, planning->effort) ||
+    if (planning->best.baseline_ns * LEAST_GAIN > planning->best.ns ||
+        make_plan(&planning->plan, planning->options, planning->effort) ||
         pace_of(&planning->plan).steps != planning->best.steps ||
         pace_of(&planning->plan).ns * LEAST_GAIN > planning->best.ns)
         return false;
