@@ -10,18 +10,14 @@ at_share 100 paging varied
 same frugal-run --limit auto -- paging varied
 check "card[peak] <= peak * 5 / 4"
 
-# Varied sizes do not split the handles ever finer, and few are created to prevent that.
+# Varied sizes do not split the handles ever finer, and few are created to prevent that. A fetched
+# granule takes about 1.62 mappings however long the job is; with no merging it would take 2.7 here.
 limit=$((peak / 2))
-# shellcheck disable=SC2034 # read by check
-declare -A warm
-for turns in 100 200; do
-    plain paging varied period=5 turns=$turns
-    page -- paging varied period=5 turns=$turns
-    ((turns == 200)) || load warm card.yaml
-done
+plain paging varied period=5 turns=200
+page -- paging varied period=5 turns=200
 really_paged
-check "card[cuMemMap] <= warm[cuMemMap] * 205 / 100"
-check "card[cuMemCreate] - warm[cuMemCreate] <= (card[cuMemMap] - warm[cuMemMap]) / 16"
+check "card[cuMemMap] * granule <= report[to-device] * 170 / 100"
+check "card[cuMemCreate] <= card[cuMemMap] / 16"
 
 # Page-locked memory follows the part that does not fit.
 at_share 90 paging reread
