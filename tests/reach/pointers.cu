@@ -146,7 +146,7 @@ static void table()
 static void beside()
 {
     Table table;
-    ptrdiff_t shift = option("before", 0) ? -1 : table.last + 1;
+    ptrdiff_t shift = option("before", 0) ? -1 : ptrdiff_t(table.last) + 1;
     take_turns([&](Word *data) { table.upload(data); },
                [&](Change change) {
                    CUDA(LAUNCH(follow, 0, table.entries + shift, table.last - shift, change));
