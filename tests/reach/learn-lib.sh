@@ -4,6 +4,8 @@
 . "${FRUGAL_SOURCE:?}/tests/reach/lib.sh"
 
 export XDG_CACHE_HOME=$PWD/cache
+# frugal may plan for two minutes after its job has ended.
+run_seconds=150
 
 # begin ARGUMENT...: starts frugal, and sets `job`. Its program goes on until `release`.
 begin() {

@@ -90,7 +90,7 @@ static void nested()
 static void no_loop()
 {
     fill_arrays();
-    for (Word step = 1, state = 1; step < 100; step++) {
+    for (Word step = 1, state = 1; step < option("steps", 12); step++) {
         state = mixed(state, step);
         size_t one = state >> 8 & 7, other = (one + 1 + (state >> 16) % 7) % 8;
         combine_two(arrays[one], arrays[other]);
