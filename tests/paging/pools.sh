@@ -25,12 +25,6 @@ near_twin() {
 
 host_handles_cost_as_device_handles
 fewer_seeds 3
-near_twin generate
-
-# Five times the tokens, gathered from other rows.
-longer=(paging generate layout=pool tokens=30 first=100)
-plain "${longer[@]}"
-each_schedule replay -- "${longer[@]}"
 
 # With no footprints, the arguments tell enough.
 plain paging generate
@@ -51,6 +45,13 @@ check "card[to-device] + card[to-host] == $own_bytes"
 check "card[in-place-read] + card[in-place-written] == 0"
 
 rest_is_slow
+near_twin generate
+
+# Five times the tokens, gathered from other rows.
+longer=(paging generate layout=pool tokens=30 first=100)
+plain "${longer[@]}"
+each_schedule replay -- "${longer[@]}"
+
 near_twin snapshots
 near_twin train turns=2
 each_schedule replay -- paging train turns=2 layout=pool

@@ -256,5 +256,5 @@ for once in yields_to_plain stays_in_place respects_a_prefetch keeps_what_is_sel
     times_parts_of_pools counts_no_scans survives_refusals; do
     each_case "$once" <<<''
 done
-each_case right_under_any_plan < <(seq -f program=%g "${FRUGAL_SEEDS:-4}" && echo threads=2)
+each_case right_under_any_plan < <(seq -f program=%g "$(how_many 4)" && echo threads=2)
 no_case_failed

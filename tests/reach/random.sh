@@ -28,7 +28,7 @@ right_on_any_input() {
     on_input 3 replay
 }
 
-each_case right_on_any_input < <(seq -f program=%g "${FRUGAL_SEEDS:-6}")
+each_case right_on_any_input < <(seq -f program=%g "$(how_many 6)")
 no_case_failed
 
 # Plans that vouched for no kernel would pass all that.

@@ -8,7 +8,7 @@ if on_gpu; then
     program=("$FRUGAL_BUILD/examples/cuda/cholesky" 16 512 serial)
 else
     program=("$FRUGAL_BUILD/examples/cuda/cholesky" 9 32 serial)
-    seeds=${FRUGAL_SEEDS:-12}
+    seeds=$(how_many 12)
     export SOFTGPU_CONTEXT=8KiB
 fi
 plain "${program[@]}"

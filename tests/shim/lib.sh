@@ -32,6 +32,12 @@ rest_needs_software_driver() {
     ! on_gpu || skip_rest "only the software driver can $1"
 }
 
+# how_many USUAL: seeds or random programs to try. FRUGAL_QUICK makes it two at most.
+how_many() {
+    local most=${FRUGAL_QUICK:+2}
+    echo "${FRUGAL_SEEDS:-$((most && most < $1 ? most : $1))}"
+}
+
 if on_gpu; then
     export SCENARIO_GRANULES=8
     seeds=${FRUGAL_SEEDS:-1}
@@ -39,7 +45,7 @@ if on_gpu; then
 else
     export LD_LIBRARY_PATH=$FRUGAL_BUILD/tests/softgpu/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     export SOFTGPU_REPORT=$PWD/card.yaml
-    seeds=${FRUGAL_SEEDS:-6}
+    seeds=$(how_many 6)
     expect 0 scenario device
 fi
 # shellcheck disable=SC2034 # the tests use them

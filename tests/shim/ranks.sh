@@ -144,5 +144,6 @@ try() {
 }
 
 try openmpi 'Open MPI' --oversubscribe --bind-to none
+rest_is_slow
 try mpich HYDRA -launcher fork -hosts 127.0.0.1 -iface lo
 ((${#missing[@]} == 0)) || skip_rest "needs ${missing[*]}"
