@@ -27,7 +27,7 @@ host_handles_cost_as_device_handles
 fewer_seeds 3
 
 # With no footprints, the arguments tell enough.
-plain paging generate
+at_share 50 paging generate
 page -- paging generate
 twin=$(elapsed)
 page -- paging generate layout=pool

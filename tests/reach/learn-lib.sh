@@ -24,8 +24,8 @@ said() {
         kill -0 "$job" 2>/dev/null || break
         sleep 0.05
     done
-    kill -KILL "$job" || true
-    fail "$last_run did not say '$2' $1 times: $(<err)"
+    kill "$job" || true
+    fail "$last_run did not say '$2' $1 times: $(tail -n 40 err)"
 }
 
 planner_of() {

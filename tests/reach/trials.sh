@@ -37,8 +37,16 @@ release
 contains saved.plan.yaml "^limit: $((limit + block))\$"
 contains saved.plan.yaml 'name: update, .*traffic: '
 
+# How many trials a recording has depends on when it ends. Another limit begins another one.
 amid_threads() {
+    local change
     FRUGAL_LOG=debug begin --no-cache --limit "$limit" -- learning turmoil until=go-on
+    said 1 'paging begins'
+    for ((change = 1; change <= 30; change++)); do
+        sleep 1
+        (($(grep -c 'for a trial$' err) < 8)) || break
+        frugal-ctl --limit $((limit - change % 2 * block)) "$job"
+    done
     said 8 'for a trial$'
     release
     check "card[faults] == 0 && card[peak] <= limit"
