@@ -158,12 +158,18 @@ static void drop_copies(int socket, struct job_message request)
     }
 }
 
+/* A broadcast signal has reached the program too, unless that has left the process group. */
+static void pass_on(const struct supervisor *supervisor, int number, pid_t sender, bool broadcast)
+{
+    bool delivered = broadcast && getpgid(supervisor->program) == getpgrp();
+    if (!delivered && sender != supervisor->program)
+        kill(supervisor->program, number);
+}
+
 static void relay(const struct supervisor *supervisor, struct job_message request)
 {
     bool broadcast = is_broadcast(request);
-    bool delivered = broadcast && getpgid(supervisor->program) == getpgrp();
-    if (!delivered && request.sender != supervisor->program)
-        kill(supervisor->program, request.value);
+    pass_on(supervisor, request.value, request.sender, broadcast);
     if (broadcast)
         drop_copies(supervisor->socket, request);
 }
@@ -189,8 +195,7 @@ static bool serve_launcher(struct supervisor *supervisor)
     }
 }
 
-/* Stands in for the launcher, for a tick or until a child ends. A signal has reached the program
- * too, unless that has left the process group. */
+/* Stands in for the launcher, for a tick or until a child ends. Any signal counts as broadcast. */
 static void stand_in(const struct supervisor *supervisor, const struct job *job)
 {
     sigset_t wanted = job_relayed_signals();
@@ -198,9 +203,8 @@ static void stand_in(const struct supervisor *supervisor, const struct job *job)
     siginfo_t info;
     struct timespec tick = {0, JOB_TICK_MS * 1000000L};
     int number = sigtimedwait(&wanted, &info, job->orphan_tick ? &tick : NULL);
-    if (number > 0 && number != SIGCHLD && supervisor->program &&
-        info.si_pid != supervisor->program && getpgid(supervisor->program) != getpgrp())
-        kill(supervisor->program, number);
+    if (number > 0 && number != SIGCHLD && supervisor->program)
+        pass_on(supervisor, number, info.si_pid, true);
     if (job->orphan_tick)
         job->orphan_tick(job->context);
 }

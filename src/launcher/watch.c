@@ -90,6 +90,9 @@ static void forget(struct watch *watch)
 
 static struct process *map_process(const struct member *member)
 {
+    /* A file that its process has yet to fill has no id, and touching it would be a fault. */
+    if (!member->process.status.pid)
+        return NULL;
     int descriptor = open(member->path, O_RDWR | O_CLOEXEC);
     struct process *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
@@ -153,8 +156,7 @@ void watches_abandon(const struct run *run)
     size_t count;
     struct member *members = folder_members(run->folder, &count);
     for (size_t i = 0; i < count; i++) {
-        /* A file that its process has yet to fill has no id, and touching it would be a fault. */
-        struct process *shared = members[i].process.status.pid ? map_process(&members[i]) : NULL;
+        struct process *shared = map_process(&members[i]);
         if (!shared)
             continue;
         struct learning *learning = &shared->learning;
