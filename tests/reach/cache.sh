@@ -5,9 +5,7 @@
 
 needs_software_driver "count what a job does"
 export SOFTGPU_SEED=0
-earlier='following the plan of an earlier run'
 
-expected=right
 profile -- learning no-loop
 room 4
 learned -- learning no-loop secret=1

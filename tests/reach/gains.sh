@@ -7,7 +7,6 @@ slow
 needs_software_driver "time what a job does"
 PATH=$FRUGAL_BUILD/tests/loops:$PATH
 export SOFTGPU_SEED=0
-earlier='following the plan of an earlier run'
 
 # The second run is within 5% of a planned one, and a job that fits is under 1% slower than alone.
 train=(workloads train iterations=80)

@@ -33,6 +33,7 @@ is_orphaned() {
     said 1 'paging begins'
     sleep 0.1
     orphan
+    goes_on
     release
     on_gpu || check "card[faults] == 0 && card[peak] <= limit"
 }

@@ -8,7 +8,7 @@ links_late() {
     room "$(blocks_of "$@")"
     learned -- "$@"
     LATE=1 learned -- "$@"
-    contains err 'following the plan of an earlier run'
+    contains err "$earlier"
 }
 
 each_case links_late <<'END'

@@ -6,6 +6,8 @@
 export XDG_CACHE_HOME=$PWD/cache
 # frugal may plan for two minutes after its job has ended.
 run_seconds=150
+# shellcheck disable=SC2034 # the tests use it
+earlier='following the plan of an earlier run'
 
 # begin ARGUMENT...: starts frugal, and sets `job`. Its program goes on until `release`.
 begin() {
@@ -43,6 +45,13 @@ orphan() {
     kill -KILL "$launcher"
     wait "$launcher" 2>/dev/null || true
     is_orphan=1
+}
+
+# An orphan says so, and names its `program`.
+# shellcheck disable=SC2034 # the tests use it
+goes_on() {
+    said 1 '^frugal: was killed, and the job goes on as it was; to end it, kill process [0-9]+$'
+    program=$(sed -n 's/.*to end it, kill process //p' err)
 }
 
 await_end() {

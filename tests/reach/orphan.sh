@@ -7,11 +7,6 @@ needs_software_driver "count what a job holds"
 profile -- learning phases turns=1
 room 4
 
-goes_on() {
-    said 1 '^frugal: was killed, and the job goes on as it was; to end it, kill process [0-9]+$'
-    program=$(sed -n 's/.*to end it, kill process //p' err)
-}
-
 # While it plans. The job's limit can still be changed, but it learns no more.
 begin --no-cache --limit "$limit" -- learning phases until=go-on
 planner=$(planner_of)
@@ -33,7 +28,7 @@ said 1 ready
 orphan
 goes_on
 release
-contains err 'following the plan of an earlier run'
+contains err "$earlier"
 
 # After the program has ended, while it waits for the planner.
 begin --limit "$limit" -- learning phases until=go-on other=1
